@@ -1,0 +1,54 @@
+#include "base/zstd_frame.h"
+
+#include <zstd.h>
+
+#include <memory>
+
+#include "base/error.h"
+
+namespace symship {
+namespace {
+
+size_t checked(size_t result) {
+  if (ZSTD_isError(result) != 0) fail("corrupt zstd data: {}", ZSTD_getErrorName(result));
+  return result;
+}
+
+}  // namespace
+
+ByteVector compress_frame(std::span<const Bytes> parts, int level) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> owner(ZSTD_createCCtx(),
+                                                                                ZSTD_freeCCtx);
+  ZSTD_CCtx* context = owner.get();
+  size_t total = 0;
+  size_t bound = ZSTD_compressBound(0);
+  for (const Bytes part : parts) {
+    total += part.size();
+    bound += ZSTD_compressBound(part.size());
+  }
+  checked(ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters));
+  checked(ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level));
+  checked(ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1));
+  checked(ZSTD_CCtx_setPledgedSrcSize(context, total));
+
+  ByteVector frame(bound);
+  ZSTD_outBuffer output{frame.data(), frame.size(), 0};
+  for (size_t i = 0; i < parts.size(); ++i) {
+    ZSTD_inBuffer input{parts[i].data(), parts[i].size(), 0};
+    const ZSTD_EndDirective directive = i + 1 == parts.size() ? ZSTD_e_end : ZSTD_e_flush;
+    checked(ZSTD_compressStream2(context, &output, &input, directive));
+  }
+  return {frame.data(), frame.data() + output.pos};
+}
+
+ByteVector decompress_frame(Bytes frame, uint64_t size_limit) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  if (size > size_limit) fail("corrupt zstd data: the frame's size is missing or too large");
+  ByteVector content(size);
+  checked(ZSTD_decompressDCtx(context.get(), content.data(), size, frame.data(), frame.size()));
+  return content;
+}
+
+}  // namespace symship
