@@ -1,0 +1,48 @@
+#include "formats/build_id.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "base/error.h"
+
+namespace symship {
+
+BuildId::BuildId(Bytes bytes) : bytes_(bytes.begin(), bytes.end()) {
+  if (bytes.size() > kMaxSize) {
+    fail("the build id has {} bytes; the limit is {}", bytes.size(), kMaxSize);
+  }
+}
+
+std::optional<BuildId> BuildId::parse(std::string_view hex) {
+  const std::optional<ByteVector> bytes = from_hex(hex);
+  if (!bytes || bytes->empty() || bytes->size() > kMaxSize) return std::nullopt;
+  return BuildId(*bytes);
+}
+
+BuildId BuildId::from_text_section(Bytes text) {
+  std::array<uint8_t, 16> folded{};
+  for (size_t i = 0; i < std::min<size_t>(text.size(), 4096); ++i) folded[i % 16] ^= text[i];
+  return BuildId(folded);
+}
+
+std::string BuildId::debug_id() const {
+  ByteVector guid = bytes_;
+  guid.resize(16);
+  std::reverse(guid.begin(), guid.begin() + 4);
+  std::swap(guid[4], guid[5]);
+  std::swap(guid[6], guid[7]);
+  std::string text = to_hex(guid);
+  for (const size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
+  return text;
+}
+
+std::string BuildId::breakpad_id() const {
+  std::string text;
+  for (const char digit : debug_id()) {
+    if (digit != '-') text += static_cast<char>(std::toupper(digit));
+  }
+  return text + '0';
+}
+
+}  // namespace symship

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace symship {
+
+// The id that a linker gave a binary, or the stand-in that crash reporters compute without one.
+class BuildId {
+ public:
+  // In hex, an id must fit in a file name.
+  static constexpr size_t kMaxSize = 127;
+
+  BuildId() = default;
+  explicit BuildId(Bytes bytes);
+  static std::optional<BuildId> parse(std::string_view hex);
+
+  // What Breakpad, Crashpad and Sentry use for a binary with no id: the first 4 KiB of .text,
+  // folded into 16 bytes with XOR.
+  static BuildId from_text_section(Bytes text);
+
+  bool empty() const { return bytes_.empty(); }
+  Bytes bytes() const { return bytes_; }
+  std::string hex() const { return to_hex(bytes_); }
+
+  // Sentry's form for a little-endian ELF file: the first 16 bytes read as a GUID.
+  std::string debug_id() const;
+  // The debug id in upper case without dashes, followed by the age "0".
+  std::string breakpad_id() const;
+
+  bool operator==(const BuildId&) const = default;
+  auto operator<=>(const BuildId& other) const { return as_text(bytes_) <=> as_text(other.bytes_); }
+
+ private:
+  ByteVector bytes_;
+};
+
+}  // namespace symship

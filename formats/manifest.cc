@@ -1,0 +1,185 @@
+#include "formats/manifest.h"
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "formats/store_layout.h"
+
+namespace symship {
+namespace {
+
+// Keys are kept sorted, so equal manifests have equal bytes.
+using Json = nlohmann::json;
+
+constexpr std::string_view kFormat = "symship-manifest";
+constexpr int kMaxNesting = 16;
+
+template <typename Enum, size_t Count>
+Enum parse_name(const EnumNames<Enum, Count>& names, const std::string& name) {
+  if (const std::optional<Enum> value = names.parse(name)) return *value;
+  fail("the manifest holds the unknown value \"{}\"; a newer symship may read it", name);
+}
+
+// Addresses are text because JavaScript and jq round numbers above 2^53.
+std::string address_text(uint64_t address) {
+  return fmt::format("{:#x}", address);
+}
+
+uint64_t parse_address(const std::string& text) {
+  char* end = nullptr;
+  const uint64_t address = std::strtoull(text.c_str(), &end, 16);
+  if (text.empty() || *end != 0) fail("the manifest holds the invalid address \"{}\"", text);
+  return address;
+}
+
+void set_if_known(Json& json, const char* key, const std::string& value) {
+  if (!value.empty()) json[key] = value;
+}
+
+Json file_to_json(const StoredFile& file) {
+  Json json = {{"size", file.size}, {"blake3", file.blake3}};
+  if (file.richness.level != SymbolLevel::none) {
+    json["level"] = kSymbolLevelNames[file.richness.level];
+  }
+  if (file.richness.source_bytes != 0) json["source_bytes"] = file.richness.source_bytes;
+  if (file.skipped != 0) json["skipped"] = file.skipped;
+  if (file.line_coverage) json["line_coverage"] = *file.line_coverage;
+  set_if_known(json, "compression", file.compression);
+  return json;
+}
+
+StoredFile file_from_json(const Json& json) {
+  StoredFile file{.size = json.at("size"),
+                  .blake3 = json.at("blake3"),
+                  .richness = {parse_name(kSymbolLevelNames, json.value("level", "none")),
+                               json.value("source_bytes", uint64_t{0})},
+                  .skipped = json.value("skipped", uint64_t{0}),
+                  .compression = json.value("compression", "")};
+  if (json.contains("line_coverage")) file.line_coverage = json["line_coverage"].get<unsigned>();
+  if (file.blake3.size() != 64 || !from_hex(file.blake3)) {
+    fail("the manifest holds an invalid checksum");
+  }
+  return file;
+}
+
+Json binary_to_json(const BinaryIdentity& binary) {
+  Json json = {{"container", "elf"},
+               {"build_id", binary.id.hex()},
+               {"debug_id", binary.id.debug_id()},
+               {"breakpad_id", binary.id.breakpad_id()},
+               {"id_source", binary.id_is_fallback ? "fallback" : "linker"},
+               {"arch", kArchNames[binary.arch]},
+               {"name", binary.name},
+               {"name_source", kNameSourceNames[binary.name_source]},
+               {"load_address", address_text(binary.load_address)}};
+  set_if_known(json, "soname", binary.soname);
+  set_if_known(json, "layout_checksum", binary.layout_checksum);
+  set_if_known(json, "code_checksum", binary.code_checksum);
+  for (const Segment& segment : binary.segments) {
+    json["segments"].push_back({{"address", address_text(segment.address)},
+                                {"memory_size", segment.memory_size},
+                                {"file_offset", segment.file_offset},
+                                {"file_size", segment.file_size},
+                                {"executable", segment.executable}});
+  }
+  return json;
+}
+
+BinaryIdentity binary_from_json(const Json& json) {
+  const std::optional<BuildId> id = BuildId::parse(json.at("build_id").get<std::string>());
+  if (!id) fail("the manifest holds an invalid build id");
+  BinaryIdentity binary{.id = *id,
+                        .id_is_fallback = json.at("id_source") == "fallback",
+                        .arch = parse_name(kArchNames, json.at("arch")),
+                        .name = json.at("name"),
+                        .name_source = parse_name(kNameSourceNames, json.at("name_source")),
+                        .soname = json.value("soname", ""),
+                        .load_address = parse_address(json.at("load_address")),
+                        .layout_checksum = json.value("layout_checksum", ""),
+                        .code_checksum = json.value("code_checksum", "")};
+  for (const Json& segment : json.value("segments", Json::array())) {
+    binary.segments.push_back({parse_address(segment.at("address")), segment.at("memory_size"),
+                               segment.at("file_offset"), segment.at("file_size"),
+                               segment.at("executable")});
+  }
+  return binary;
+}
+
+Json features_of(const Manifest& manifest) {
+  Json features = Json::array();
+  const SymbolLevel level = manifest.symbol_level();
+  if (level == SymbolLevel::lines) features.push_back("lines");
+  if (level >= SymbolLevel::debugdata) features.push_back("symbols");
+  if (level == SymbolLevel::dynsym) features.push_back("dynamic_symbols");
+  if (manifest.has_unwind_table()) features.push_back("unwind");
+  return features;
+}
+
+Manifest manifest_from_json(const Json& json) {
+  if (!json.is_object() || json.value("format", "") != kFormat) fail("not a symship manifest");
+  const uint64_t version = json.at("version");
+  if (version > Manifest::kVersion) {
+    fail("manifest version {} is newer than this symship reads (version {}); upgrade symship",
+         version, Manifest::kVersion);
+  }
+  Manifest manifest{.binary = binary_from_json(json)};
+  for (const auto& [name, file] : json.at("files").items()) {
+    if (!is_contained_path(name) || name.starts_with('.') || name == kManifestFile) {
+      fail("the manifest lists the file \"{}\", which is not a path inside the entry", name);
+    }
+    manifest.files[name] = file_from_json(file);
+  }
+  return manifest;
+}
+
+}  // namespace
+
+std::string Manifest::key() const {
+  return entry_key(binary.id);
+}
+
+const StoredFile* Manifest::file(std::string_view name) const {
+  const auto found = files.find(name);
+  return found == files.end() ? nullptr : &found->second;
+}
+
+SymbolLevel Manifest::symbol_level() const {
+  for (const std::string_view name : {kSymbolsFile, kDebugInfoFile}) {
+    if (const StoredFile* stored = file(name)) return stored->richness.level;
+  }
+  return SymbolLevel::none;
+}
+
+bool Manifest::has_unwind_table() const {
+  return file(kUnwindFile) != nullptr;
+}
+
+std::string write_manifest(const Manifest& manifest) {
+  Json json = binary_to_json(manifest.binary);
+  json["format"] = kFormat;
+  json["version"] = Manifest::kVersion;
+  json["features"] = features_of(manifest);
+  json["files"] = Json::object();
+  for (const auto& [name, file] : manifest.files) json["files"][name] = file_to_json(file);
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Manifest parse_manifest(std::string_view json, std::string_view key) {
+  if (json.size() > Manifest::kMaxSize) {
+    fail("the manifest is larger than the limit of {}", readable_size(Manifest::kMaxSize));
+  }
+  const auto limit_nesting = [](int depth, Json::parse_event_t, const Json&) {
+    if (depth > kMaxNesting) fail("the manifest nests deeper than {} levels", kMaxNesting);
+    return true;
+  };
+  try {
+    Manifest manifest = manifest_from_json(Json::parse(json, limit_nesting));
+    if (manifest.key() != key) fail("the manifest belongs to {}", manifest.key());
+    return manifest;
+  } catch (const Json::exception& error) {
+    fail("the manifest is corrupt: {}", error.what());
+  }
+}
+
+}  // namespace symship

@@ -1,0 +1,27 @@
+#pragma once
+
+// Where things are in a bundle or store. A key is a path from the store's root, with '/'.
+// An entry is a folder that holds a manifest and the files that it lists.
+
+#include <string>
+#include <string_view>
+
+#include "formats/build_id.h"
+
+namespace symship {
+
+inline constexpr std::string_view kBuildIdFolder = "buildid";
+inline constexpr std::string_view kManifestFile = "manifest.json";
+
+inline constexpr std::string_view kDebugInfoFile = "debuginfo";
+inline constexpr std::string_view kExecutableFile = "executable";
+inline constexpr std::string_view kSymbolsFile = "symbols";
+inline constexpr std::string_view kUnwindFile = "unwind";
+
+std::string entry_key(const BuildId& id);
+std::string file_key(std::string_view entry, std::string_view file);
+
+// Whether `path`, joined to a folder, stays inside it on every host.
+bool is_contained_path(std::string_view path);
+
+}  // namespace symship

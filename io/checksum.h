@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "io/blob.h"
+
+namespace llvm {
+class BLAKE3;
+}
+
+namespace symship {
+
+// BLAKE3, the checksum in manifests: what `b3sum` prints.
+class Checksum {
+ public:
+  Checksum();
+  ~Checksum();
+
+  void add(Bytes bytes);
+  void add(const Blob& blob);
+  std::string hex() const;
+
+ private:
+  std::unique_ptr<llvm::BLAKE3> hasher_;
+};
+
+std::string checksum_of(const Blob& blob);
+
+}  // namespace symship

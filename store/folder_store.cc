@@ -1,0 +1,125 @@
+#include "store/folder_store.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "formats/store_layout.h"
+#include "io/checksum.h"
+#include "io/output_file.h"
+
+namespace symship {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPendingFolder = ".pending";
+constexpr std::string_view kLockFile = ".lock";
+
+// Unlike fs::exists, tells "no" from "cannot tell".
+bool is_present(const Path& path) {
+  std::error_code error;
+  const bool present = fs::exists(path, error);
+  if (error) fail("{}: {}", to_text(path), error.message());
+  return present;
+}
+
+void move_path(const Path& from, const Path& to) {
+  create_folders(to.parent_path());
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) fail("{}: cannot write: {}", to_text(to), error.message());
+}
+
+}  // namespace
+
+Path FolderStore::path_of(std::string_view key, std::string_view file) const {
+  const Path entry = root_ / to_path(key);
+  const Path pending = entry / kPendingFolder / to_path(file);
+  return is_present(pending) ? pending : entry / to_path(file);
+}
+
+std::optional<Manifest> FolderStore::find(std::string_view key) {
+  const Path path = path_of(key, kManifestFile);
+  if (!is_present(path)) return std::nullopt;
+  const Blob json = Blob::map_file(path);
+  return with_context(to_text(path), [&] { return parse_manifest(as_text(json.bytes()), key); });
+}
+
+Blob FolderStore::open(const Manifest& manifest, std::string_view file) {
+  const StoredFile* listed = manifest.file(file);
+  if (listed == nullptr) fail("{}: {} has no {} file", location(), manifest.key(), file);
+  const Path path = path_of(manifest.key(), file);
+  Blob blob = Blob::map_file(path);
+  if (blob.size() != listed->size) {
+    fail("{}: is damaged: it has {} bytes, but its manifest says {}; extract or upload it again",
+         to_text(path), blob.size(), listed->size);
+  }
+  return blob;
+}
+
+std::vector<std::string> FolderStore::list() const {
+  std::vector<std::string> keys;
+  const Path folder = root_ / kBuildIdFolder;
+  if (!is_present(folder)) return keys;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (const std::optional<BuildId> id = BuildId::parse(to_text(entry.path().filename()))) {
+      keys.push_back(entry_key(*id));
+    }
+  }
+  if (error) fail("{}: {}", to_text(folder), error.message());
+  std::ranges::sort(keys);
+  return keys;
+}
+
+std::optional<Manifest> FolderStore::find_intact(std::string_view key, Check check) {
+  std::optional<Manifest> manifest = find(key);
+  if (!manifest) return manifest;
+  std::erase_if(manifest->files, [&](const auto& item) {
+    const auto& [name, listed] = item;
+    const Path path = path_of(key, name);
+    std::error_code missing;
+    return fs::file_size(path, missing) != listed.size ||
+           (check == Check::checksum && checksum_of(Blob::map_file(path)) != listed.blake3);
+  });
+  return manifest;
+}
+
+void FolderStore::finish_pending_change(const Path& entry) {
+  const Path pending = entry / kPendingFolder;
+  if (is_present(pending / kManifestFile)) {
+    fs::remove(entry / kManifestFile);
+    std::vector<Path> files;
+    for (const fs::directory_entry& file : fs::recursive_directory_iterator(pending)) {
+      const Path relative = file.path().lexically_relative(pending);
+      if (!file.is_directory() && relative != kManifestFile) files.push_back(relative);
+    }
+    files.emplace_back(kManifestFile);
+    for (const Path& file : files) move_path(pending / file, entry / file);
+  }
+  fs::remove_all(pending);
+}
+
+MergePlan FolderStore::commit(const Manifest& incoming, const StagingFolder& staging,
+                              OnTie on_tie) {
+  const std::string key = incoming.key();
+  const Path entry = root_ / to_path(key);
+  const FileLock lock(root_ / kLockFile);
+  finish_pending_change(entry);
+
+  const std::optional<Manifest> stored = find_intact(key, Check::checksum);
+  MergePlan plan = with_context(location(), [&] { return plan_merge(stored, incoming, on_tie); });
+  if (plan.merged == stored) return plan;
+
+  for (const auto& [name, file] : incoming.files) {
+    if (!std::ranges::binary_search(plan.files_to_write, name)) {
+      fs::remove(staging.path() / to_path(name));
+    }
+  }
+  write_file(staging.path() / kManifestFile, as_bytes(write_manifest(plan.merged)));
+  move_path(staging.path(), is_present(entry) ? entry / kPendingFolder : entry);
+  finish_pending_change(entry);
+  return plan;
+}
+
+}  // namespace symship

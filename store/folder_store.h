@@ -1,0 +1,49 @@
+#pragma once
+
+// A bundle, or a store in a folder.
+//
+// A new entry appears by one rename of its finished folder. A change to an existing entry arrives
+// by one rename too, as the subfolder `.pending`, which holds the new manifest and the changed
+// files. Then the old manifest is removed, the files move up, and the new manifest moves last.
+// Readers look in `.pending` first and the next writer finishes the moves, so a writer that is
+// killed at any point loses nothing, and a manifest never stands beside files it does not describe.
+
+#include <string>
+#include <vector>
+
+#include "formats/manifest_merge.h"
+#include "store/staging_folder.h"
+#include "store/store.h"
+
+namespace symship {
+
+class FolderStore : public Store {
+ public:
+  // How closely stored files are compared with their manifest.
+  enum class Check : uint8_t { size, checksum };
+
+  explicit FolderStore(Path root) : root_(std::move(root)) {}
+
+  const Path& root() const { return root_; }
+  std::string location() const override { return to_text(root_); }
+  std::optional<Manifest> find(std::string_view key) override;
+  Blob open(const Manifest& manifest, std::string_view file) override;
+
+  // The keys of all folders that may hold an entry, sorted.
+  std::vector<std::string> list() const;
+  Path path_of(std::string_view key, std::string_view file) const;
+
+  // The entry at `key` without the files that are lost or damaged.
+  std::optional<Manifest> find_intact(std::string_view key, Check check);
+
+  // Merges an entry into the store and says what changed. `staging` holds the files that
+  // `incoming` lists. Throws if the store holds a different binary under that id.
+  MergePlan commit(const Manifest& incoming, const StagingFolder& staging, OnTie on_tie);
+
+ private:
+  void finish_pending_change(const Path& entry);
+
+  Path root_;
+};
+
+}  // namespace symship

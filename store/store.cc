@@ -1,0 +1,35 @@
+#include "store/store.h"
+
+#include "base/error.h"
+#include "formats/store_layout.h"
+
+namespace symship {
+
+std::optional<FoundFile> find_richest(const Stores& stores, std::string_view key,
+                                      std::string_view file, Diagnostics& diagnostics) {
+  std::optional<FoundFile> best;
+  std::vector<std::string> failures;
+  for (const std::unique_ptr<Store>& store : stores) {
+    std::optional<Manifest> manifest;
+    try {
+      manifest = store->find(key);
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+    const StoredFile* candidate = manifest ? manifest->file(file) : nullptr;
+    if (candidate == nullptr) continue;
+    if (best && candidate->richness <= best->manifest.file(file)->richness) continue;
+    const bool has_levels = file == kSymbolsFile || file == kDebugInfoFile;
+    const bool is_complete =
+        candidate->skipped == 0 && (!has_levels || candidate->richness.level == SymbolLevel::lines);
+    best = FoundFile{store.get(), std::move(*manifest)};
+    if (is_complete) break;
+  }
+  for (size_t i = 0; i < failures.size(); ++i) {
+    if (!best && i + 1 == failures.size()) throw Error(failures[i]);
+    diagnostics.warning(failures[i]);
+  }
+  return best;
+}
+
+}  // namespace symship

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "formats/manifest.h"
+#include "io/blob.h"
+
+namespace symship {
+
+// A bundle or store to read from. Safe to use from several threads.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // For messages. Holds no secret.
+  virtual std::string location() const = 0;
+
+  // The entry at `key`, or nothing if the store has none. Throws if the store cannot tell.
+  virtual std::optional<Manifest> find(std::string_view key) = 0;
+
+  // A file that `manifest` lists. Throws if it is missing or is not the file listed.
+  virtual Blob open(const Manifest& manifest, std::string_view file) = 0;
+};
+
+using Stores = std::vector<std::unique_ptr<Store>>;
+
+struct FoundFile {
+  Store* store = nullptr;
+  Manifest manifest;
+};
+
+// The store with the richest version of one file of an entry. The search ends at the first store
+// whose version cannot be bettered. A store that fails is passed over with a warning if another
+// has the file; otherwise its error is thrown.
+std::optional<FoundFile> find_richest(const Stores& stores, std::string_view key,
+                                      std::string_view file, Diagnostics& diagnostics);
+
+}  // namespace symship
