@@ -1,0 +1,58 @@
+#include "cli/console.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace symship {
+namespace {
+
+[[noreturn]] void fail_to_print() {
+  fail("cannot write to standard output: {}", std::generic_category().message(errno));
+}
+
+}  // namespace
+
+bool Console::has_errors() const {
+  const std::lock_guard lock(mutex_);
+  return !errors_.empty();
+}
+
+void Console::report(std::string_view label, const std::string& message,
+                     std::vector<std::string>& log) {
+  const std::lock_guard lock(mutex_);
+  log.push_back(message);
+  std::fputs(fmt::format("{}: {}\n", label, message).c_str(), stderr);
+}
+
+void Console::warning(const std::string& message) {
+  report("warning", message, warnings_);
+}
+
+void Console::error(const std::string& message) {
+  report("error", message, errors_);
+}
+
+void Console::print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_print();
+}
+
+void Console::flush() {
+  if (std::fflush(stdout) != 0) fail_to_print();
+}
+
+void Console::print_json(Json result) {
+  const std::lock_guard lock(mutex_);
+  result["warnings"] = warnings_;
+  result["errors"] = errors_;
+  print(to_json_text(result) + '\n');
+}
+
+std::string to_json_text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace symship

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostics.h"
+
+namespace symship {
+
+using Json = nlohmann::ordered_json;
+
+// Results go to standard output; warnings and errors to standard error, as they happen.
+class Console : public Diagnostics {
+ public:
+  explicit Console(bool json) : json_(json) {}
+
+  bool wants_json() const { return json_; }
+  bool has_errors() const;
+
+  void warning(const std::string& message) override;
+  void error(const std::string& message) override;
+
+  // These throw if standard output cannot be written.
+  void print(std::string_view text);
+  void flush();
+  // Prints a command's one JSON object, with the run's "warnings" and "errors" added.
+  void print_json(Json result);
+
+ private:
+  void report(std::string_view label, const std::string& message, std::vector<std::string>& log);
+
+  bool json_;
+  mutable std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  std::vector<std::string> errors_;
+};
+
+// One line of JSON. Bytes that are not UTF-8 become U+FFFD.
+std::string to_json_text(const Json& json);
+
+}  // namespace symship

@@ -1,0 +1,93 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/command.h"
+#include "cli/debug_folders.h"
+#include "cli/module_report.h"
+#include "extractor/extract.h"
+
+namespace symship {
+namespace {
+
+Json to_json(const ExtractedModule& module) {
+  Json json = entry_json(module.manifest);
+  json["inputs"] = module.inputs;
+  json["written"] = module.written;
+  for (const Path& path : module.stripped) json["stripped"].push_back(to_text(path));
+  return json;
+}
+
+std::string describe(const ExtractedModule& module) {
+  const BinaryIdentity& binary = module.manifest.binary;
+  std::string text =
+      fmt::format("{} {} {}\n", binary.name, kArchNames[binary.arch], binary.id.hex());
+  if (module.manifest.file(kSymbolsFile) != nullptr ||
+      module.manifest.file(kDebugInfoFile) != nullptr) {
+    text += fmt::format("  {}\n", kSymbolLevelDescriptions[module.manifest.symbol_level()]);
+  }
+  text += fmt::format("  {}{}\n", file_sizes(module.manifest),
+                      module.written.empty() ? " (already in the bundle)" : "");
+  for (const Path& path : module.stripped) text += fmt::format("  stripped to {}\n", to_text(path));
+  return text;
+}
+
+class ExtractCommand : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.describe(
+        "Split the debug data off binaries and write it, with its tables, to a bundle",
+        "  symship extract build/libgame.so --out bundle\n"
+        "  symship extract build/lib symbols.zip --out bundle --strip-to ship");
+    arguments.list("INPUT", "", inputs_, Need::required,
+                   "Binaries, debug files, folders, zips, APKs, AABs and AARs");
+    arguments.text("-o,--out", "BUNDLE", out_, Need::required, "The folder to write or add to");
+    arguments.text("--strip-to", "DIR", strip_to_, Need::optional,
+                   "Also write the stripped binaries here, with debug links");
+    arguments.choices("--only", only_, {kExtractedFiles.begin(), kExtractedFiles.end()},
+                      "Write only these files, separated by commas");
+    arguments.choice("--compress", compression_,
+                     {kCompressionNames.names.begin(), kCompressionNames.names.end()},
+                     "How to compress the debug file's DWARF (default: zstd)");
+    debug_folders_.declare(arguments);
+  }
+
+  void run(Console& console) override {
+    const std::vector<ExtractedModule> modules = extract(options(), console);
+    if (modules.empty() && !console.has_errors()) {
+      console.error(inputs_.size() == 1 ? inputs_[0] + ": holds no shared library or executable"
+                                        : "the inputs hold no shared library or executable");
+    }
+    if (console.wants_json()) {
+      Json json = {{"bundle", out_}, {"modules", Json::array()}};
+      for (const ExtractedModule& module : modules) json["modules"].push_back(to_json(module));
+      console.print_json(std::move(json));
+    } else {
+      for (const ExtractedModule& module : modules) console.print(describe(module));
+    }
+  }
+
+ private:
+  ExtractOptions options() const {
+    ExtractOptions options{.inputs = to_paths(inputs_),
+                           .bundle = to_path(out_),
+                           .compression = *kCompressionNames.parse(compression_),
+                           .debug_folders = debug_folders_.paths()};
+    if (!only_.empty()) options.files = {only_.begin(), only_.end()};
+    if (!strip_to_.empty()) options.strip_to = to_path(strip_to_);
+    return options;
+  }
+
+  std::vector<std::string> inputs_;
+  std::string out_;
+  std::string strip_to_;
+  std::vector<std::string> only_;
+  std::string compression_ = "zstd";
+  DebugFolders debug_folders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_extract_command() {
+  return std::make_unique<ExtractCommand>();
+}
+
+}  // namespace symship

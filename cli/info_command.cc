@@ -1,0 +1,115 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/command.h"
+#include "cli/debug_folders.h"
+#include "cli/module_report.h"
+#include "extractor/inputs/load_modules.h"
+#include "formats/store_layout.h"
+#include "store/folder_store.h"
+
+namespace symship {
+namespace {
+
+// One binary, from its own files or from a bundle.
+struct Item {
+  std::vector<std::string> sources;
+  BinaryIdentity binary;
+  Coverage coverage;
+  std::optional<Manifest> entry;
+};
+
+void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
+  FolderStore bundle(root);
+  for (const std::string& key : bundle.list()) {
+    try {
+      const std::optional<Manifest> entry = bundle.find(key);
+      if (!entry) continue;
+      for (const auto& [name, file] : entry->files) bundle.open(*entry, name);
+      items.push_back({{to_text(root / key)}, entry->binary, Coverage::of(*entry), entry});
+    } catch (const Error& error) {
+      console.error(error.what());
+    }
+  }
+}
+
+Item item_of(const Module& module) {
+  Item item{.binary = module.identity(),
+            .coverage = {.level = module.richest().richness().level,
+                         .has_unwind_data = module.unwind_data_size() != 0}};
+  for (const auto& file : module.files()) item.sources.push_back(file->origin());
+  return item;
+}
+
+Json to_json(const Item& item) {
+  Json json = item.entry ? entry_json(*item.entry) : module_json(item.binary, item.coverage);
+  json["inputs"] = item.sources;
+  json["advice"] = advise(item.binary, item.coverage);
+  return json;
+}
+
+std::string describe(const Item& item) {
+  std::string text = item.binary.name + '\n';
+  const auto row = [&](std::string_view label, std::string_view value) {
+    text += fmt::format("  {:<12} {}\n", label, value);
+  };
+  for (const std::string& source : item.sources) row("from", source);
+  row("arch", kArchNames[item.binary.arch]);
+  row("build id", item.binary.id.hex() + (item.binary.id_is_fallback ? " (fallback)" : ""));
+  row("debug id", item.binary.id.debug_id());
+  row("breakpad id", item.binary.id.breakpad_id());
+  row("symbols", kSymbolLevelDescriptions[item.coverage.level]);
+  row("unwind data", item.coverage.has_unwind_data ? "yes" : "no");
+  if (item.entry) row("files", file_sizes(*item.entry));
+  for (const std::string& advice : advise(item.binary, item.coverage)) row("note", advice);
+  return text;
+}
+
+class InfoCommand : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.describe("Show the ids of binaries, what they hold and how to get what they lack",
+                       "  symship info libgame.so\n"
+                       "  symship info app-release.apk bundle");
+    arguments.list("FILE", "", inputs_, Need::required, "Binaries, folders, archives and bundles");
+    debug_folders_.declare(arguments);
+  }
+
+  void run(Console& console) override {
+    std::vector<Item> items;
+    std::vector<Path> binaries;
+    for (const Path& path : to_paths(inputs_)) {
+      std::error_code missing;
+      if (std::filesystem::is_directory(path / kBuildIdFolder, missing)) {
+        add_bundle(path, items, console);
+      } else {
+        binaries.push_back(path);
+      }
+    }
+    const LoadOptions options{.debug_folders = debug_folders_.paths()};
+    const LoadedModules loaded = load_modules(binaries, options, console);
+    for (const Module& module : loaded.modules) items.push_back(item_of(module));
+    if (items.empty() && !console.has_errors()) {
+      console.error("the inputs hold no shared library or executable");
+    }
+
+    if (console.wants_json()) {
+      Json json = {{"modules", Json::array()}};
+      for (const Item& item : items) json["modules"].push_back(to_json(item));
+      console.print_json(std::move(json));
+    } else {
+      for (const Item& item : items) console.print(describe(item));
+    }
+  }
+
+ private:
+  std::vector<std::string> inputs_;
+  DebugFolders debug_folders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_info_command() {
+  return std::make_unique<InfoCommand>();
+}
+
+}  // namespace symship

@@ -1,0 +1,130 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+
+#include "base/parallel.h"
+#include "cli/command.h"
+
+namespace symship {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+constexpr unsigned kMaxJobs = 1024;
+
+struct NamedCommand {
+  const char* name;
+  std::unique_ptr<Command> command;
+};
+
+void configure(CLI::Option* option, const std::string& value_name, Need need) {
+  option->type_name(option->get_positional() ? "" : value_name)->required(need == Need::required);
+}
+
+int run_command(Command& command, bool json) {
+  Console console(json);
+  try {
+    command.run(console);
+    console.flush();
+  } catch (const UsageError& error) {
+    console.error(error.what());
+    return kWrongUsage;
+  } catch (const std::bad_alloc&) {
+    console.error("out of memory");
+  } catch (const std::exception& error) {
+    console.error(error.what());
+  }
+  return console.has_errors() ? kFailure : 0;
+}
+
+int run(int argc, char** argv) {
+  const std::array commands = {
+      NamedCommand{"extract", make_extract_command()},
+      NamedCommand{"info", make_info_command()},
+  };
+
+  CLI::App app("Stores the symbols of release builds, and turns addresses back into source lines.",
+               "symship");
+  app.set_version_flag("--version", "symship " SYMSHIP_VERSION);
+  app.require_subcommand(0, 1);
+  bool json = false;
+  unsigned jobs = job_count();
+  for (const auto& [name, command] : commands) {
+    CLI::App& subcommand = *app.add_subcommand(name);
+    Arguments arguments(subcommand);
+    command->declare(arguments);
+    subcommand.add_flag("--json", json, "Print the result as JSON");
+    subcommand.add_option("-j,--jobs", jobs, "Threads to use (default: one for each core)")
+        ->type_name("N")
+        ->check(CLI::Range(1U, kMaxJobs).description(""));
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongUsage;
+  }
+  set_job_count(jobs);
+  for (const auto& [name, command] : commands) {
+    if (app.got_subcommand(name)) return run_command(*command, json);
+  }
+  std::fputs(app.help().c_str(), stderr);
+  return kWrongUsage;
+}
+
+}  // namespace
+
+void Arguments::describe(const std::string& summary, const std::string& examples) {
+  app_.description(summary)->footer("Examples:\n" + examples);
+}
+
+void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
+  app_.add_flag(name, value, help);
+}
+
+void Arguments::text(const std::string& name, const std::string& value_name, std::string& value,
+                     Need need, const std::string& help) {
+  // An unset shell variable must not turn into the current folder.
+  const auto not_empty = [](const std::string& text) { return text.empty() ? "is empty" : ""; };
+  configure(app_.add_option(name, value, help)->check(not_empty), value_name, need);
+}
+
+void Arguments::list(const std::string& name, const std::string& value_name,
+                     std::vector<std::string>& values, Need need, const std::string& help) {
+  // CLI11 would take the value "[a,b]" for a list, but it is a fine file name or pattern.
+  CLI::Option* option = app_.add_option(name, [&values](const CLI::results_t& results) {
+    values = results;
+    return true;
+  });
+  option->description(help)->take_all();
+  if (option->get_positional()) option->expected(1, -1);
+  configure(option->allow_extra_args(option->get_positional()), value_name, need);
+}
+
+void Arguments::choice(const std::string& name, std::string& value,
+                       const std::vector<std::string>& choices, const std::string& help) {
+  app_.add_option(name, value, help)->type_name("")->check(CLI::IsMember(choices));
+}
+
+void Arguments::choices(const std::string& name, std::vector<std::string>& values,
+                        const std::vector<std::string>& choices, const std::string& help) {
+  app_.add_option(name, values, help)
+      ->type_name("")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(choices));
+}
+
+}  // namespace symship
+
+int main(int argc, char** argv) {
+#ifdef SIGXFSZ
+  // Past a file size limit, a write should fail with a message rather than kill us.
+  std::signal(SIGXFSZ, SIG_IGN);
+#endif
+  try {
+    return symship::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return symship::kFailure;
+  }
+}

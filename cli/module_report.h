@@ -1,0 +1,18 @@
+#pragma once
+
+// How commands describe a binary, so that they all use the same words and keys.
+
+#include <string>
+
+#include "cli/console.h"
+#include "extractor/advice.h"
+
+namespace symship {
+
+Json module_json(const BinaryIdentity& binary, const Coverage& coverage);
+// The same for an entry, with its files.
+Json entry_json(const Manifest& entry);
+// "debuginfo 1.2 MB, symbols 80 kB"
+std::string file_sizes(const Manifest& entry);
+
+}  // namespace symship

@@ -1,0 +1,151 @@
+#include "extractor/entry_builder.h"
+
+#include <mutex>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "extractor/built_table.h"
+#include "io/checksum.h"
+
+namespace symship {
+namespace {
+
+class EntryBuilder {
+ public:
+  EntryBuilder(const Module& module, const SideFiles& side_files, const ExtractOptions& options,
+               FolderStore& bundle, Diagnostics& diagnostics)
+      : module_(module),
+        origin_(module.richest().origin()),
+        side_files_(side_files),
+        options_(options),
+        bundle_(bundle),
+        diagnostics_(diagnostics),
+        entry_{.binary = module.identity()},
+        stored_(bundle.find_intact(entry_.key(), FolderStore::Check::checksum)),
+        staging_(bundle.root()) {}
+
+  MergePlan build() {
+    if (stored_) join_stored_entry();
+    // The debug file is last: it takes longest, and splits into shards that keep all cores busy.
+    const std::array steps = {
+        std::pair(kSymbolsFile, &EntryBuilder::add_symbol_table),
+        std::pair(kUnwindFile, &EntryBuilder::add_unwind_table),
+        std::pair(kExecutableFile, &EntryBuilder::add_executable),
+        std::pair(kDebugInfoFile, &EntryBuilder::add_debug_file),
+    };
+    std::vector<void (EntryBuilder::*)()> wanted;
+    for (const auto& [file, step] : steps) {
+      if (options_.files.contains(file)) wanted.push_back(step);
+    }
+    parallel_for(wanted.size(), [&](size_t i) { (this->*wanted[i])(); });
+    if (entry_.files.empty() && !stored_) fail("holds nothing to make the requested files from");
+    return bundle_.commit(entry_, staging_, OnTie::take_incoming);
+  }
+
+ private:
+  // A binary and its debug file may come in separate runs and still belong together.
+  void join_stored_entry() {
+    with_context(bundle_.location(), [&] { merge_identities(stored_->binary, entry_.binary); });
+    if (stored_->file(kDebugInfoFile) == nullptr) return;
+    // A fallback id stays the same when only line numbers change; the newer input is then right.
+    if (entry_.binary.id_is_fallback && module_.richest().richness().level == SymbolLevel::lines) {
+      return;
+    }
+    InputFile input = InputFile::on_disk(bundle_.path_of(entry_.key(), kDebugInfoFile));
+    input.relative_path.clear();  // loses every tie with a real input
+    module_.add_supplement(ObjectFile::open(input));
+  }
+
+  const StoredFile* stored_file(std::string_view name) const {
+    return stored_ ? stored_->file(name) : nullptr;
+  }
+
+  // Whether making the file again, with this much to go on, could not improve on the bundle's.
+  bool is_settled(std::string_view name, const Richness& available) const {
+    const StoredFile* file = stored_file(name);
+    return file != nullptr && file->skipped == 0 && file->richness >= available &&
+           !entry_.binary.id_is_fallback;
+  }
+
+  void add_file(std::string_view name, StoredFile file,
+                const std::function<void(OutputFile&)>& write) {
+    const Path path = staging_.path() / name;
+    OutputFile output(
+        path, name == kExecutableFile ? OutputFile::Mode::executable : OutputFile::Mode::data);
+    write(output);
+    file.size = output.size();
+    output.commit();
+    file.blake3 = checksum_of(Blob::map_file(path));
+    const std::lock_guard lock(mutex_);
+    entry_.files.emplace(name, std::move(file));
+  }
+
+  void add_table(std::string_view name, const BuiltTable& table) {
+    for (const std::string& warning : table.warnings)
+      diagnostics_.warning(origin_ + ": " + warning);
+    if (table.bytes.empty()) return;
+    add_file(name,
+             {.richness = table.richness,
+              .skipped = table.skipped,
+              .line_coverage = table.line_coverage},
+             [&](OutputFile& output) { output.write(table.bytes); });
+  }
+
+  void add_symbol_table() {
+    if (is_settled(kSymbolsFile, module_.richest().richness())) return;
+    (void)side_files_;
+    add_table(kSymbolsFile, {});
+  }
+
+  void add_unwind_table() {
+    if (is_settled(kUnwindFile, {.source_bytes = module_.unwind_data_size()})) return;
+    add_table(kUnwindFile, {});
+  }
+
+  void add_executable() {
+    const ObjectFile* source = module_.code_source();
+    if (source == nullptr) return;
+    if (stored_file(kExecutableFile) != nullptr &&
+        stored_->binary.name_source >= source->identity().name_source) {
+      return;
+    }
+    add_file(kExecutableFile, {},
+             [&](OutputFile& output) { source->write_stripped(std::nullopt, output); });
+  }
+
+  void add_debug_file() {
+    const ObjectFile& source = module_.richest();
+    if (source.sections().empty()) return;
+    StoredFile file{.richness = source.richness(),
+                    .compression = std::string(kCompressionNames[options_.compression])};
+    file.richness.source_bytes += module_.unwind_data_size();
+    if (is_settled(kDebugInfoFile, file.richness) &&
+        stored_file(kDebugInfoFile)->compression == file.compression) {
+      return;
+    }
+    add_file(kDebugInfoFile, std::move(file), [&](OutputFile& output) {
+      source.write_debug_file(module_, options_.compression, output);
+    });
+  }
+
+  Module module_;
+  std::string origin_;
+  const SideFiles& side_files_;
+  const ExtractOptions& options_;
+  FolderStore& bundle_;
+  Diagnostics& diagnostics_;
+  std::mutex mutex_;
+  Manifest entry_;
+  std::optional<Manifest> stored_;
+  StagingFolder staging_;
+};
+
+}  // namespace
+
+MergePlan build_entry(const Module& module, const SideFiles& side_files,
+                      const ExtractOptions& options, FolderStore& bundle,
+                      Diagnostics& diagnostics) {
+  return EntryBuilder(module, side_files, options, bundle, diagnostics).build();
+}
+
+}  // namespace symship

@@ -1,0 +1,76 @@
+#include "extractor/extract.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "extractor/advice.h"
+#include "extractor/entry_builder.h"
+#include "extractor/inputs/load_modules.h"
+#include "extractor/stripped_copies.h"
+
+namespace symship {
+namespace {
+
+void warn_of_gaps(const Module& module, const Manifest& entry, Diagnostics& diagnostics) {
+  // The inputs count too: files that --only left out of the entry are no gap in the binary.
+  Coverage coverage = Coverage::of(entry);
+  if (entry.file(kSymbolsFile) == nullptr) {
+    coverage.level = std::max(coverage.level, module.richest().richness().level);
+  }
+  coverage.has_unwind_data |= module.unwind_data_size() != 0;
+  for (const std::string& advice : advise(entry.binary, coverage)) {
+    diagnostics.warning(module.richest().origin() + ": " + advice);
+  }
+}
+
+// Starting the largest first keeps the cores busy to the end.
+std::vector<size_t> largest_first(const std::vector<Module>& modules) {
+  std::vector<size_t> order(modules.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t i) { return modules[i].richest().richness().source_bytes; });
+  return order;
+}
+
+}  // namespace
+
+std::vector<ExtractedModule> extract(const ExtractOptions& options, Diagnostics& diagnostics) {
+  LoadOptions load_options{.debug_folders = options.debug_folders,
+                           .excluded_folders = {options.bundle}};
+  if (options.strip_to) load_options.excluded_folders.push_back(*options.strip_to);
+  const LoadedModules loaded = load_modules(options.inputs, load_options, diagnostics);
+  const std::vector<Module>& modules = loaded.modules;
+
+  FolderStore bundle(options.bundle);
+  std::optional<StrippedCopies> stripped_copies;
+  if (options.strip_to) stripped_copies.emplace(*options.strip_to, modules);
+  std::vector<std::optional<ExtractedModule>> results(modules.size());
+  const std::vector<size_t> order = largest_first(modules);
+  parallel_for(order.size(), [&](size_t position) {
+    const Module& module = modules[order[position]];
+    try {
+      MergePlan plan = build_entry(module, loaded.side_files, options, bundle, diagnostics);
+      warn_of_gaps(module, plan.merged, diagnostics);
+      ExtractedModule& result = results[order[position]].emplace();
+      result.manifest = std::move(plan.merged);
+      result.written = std::move(plan.files_to_write);
+      for (const auto& file : module.files()) result.inputs.push_back(file->origin());
+      if (stripped_copies)
+        result.stripped = stripped_copies->write(module, result.manifest, bundle);
+    } catch (const std::bad_alloc&) {
+      diagnostics.error(module.richest().origin() + ": out of memory");
+    } catch (const std::exception& error) {
+      diagnostics.error(module.richest().origin() + ": " + error.what());
+    }
+  });
+
+  std::vector<ExtractedModule> extracted;
+  for (std::optional<ExtractedModule>& result : results) {
+    if (result) extracted.push_back(std::move(*result));
+  }
+  return extracted;
+}
+
+}  // namespace symship

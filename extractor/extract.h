@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "extractor/object/section.h"
+#include "formats/manifest.h"
+#include "formats/store_layout.h"
+
+namespace symship {
+
+inline constexpr std::array kExtractedFiles = {kDebugInfoFile, kExecutableFile, kSymbolsFile,
+                                               kUnwindFile};
+
+struct ExtractOptions {
+  std::vector<Path> inputs;
+  Path bundle;
+  std::set<std::string_view> files{kExtractedFiles.begin(), kExtractedFiles.end()};
+  Compression compression = Compression::zstd;
+  std::optional<Path> strip_to;
+  std::vector<Path> debug_folders;
+};
+
+struct ExtractedModule {
+  Manifest manifest;                 // the entry as the bundle now has it
+  std::vector<std::string> inputs;   // the files it was made from
+  std::vector<std::string> written;  // the entry's files that this run added or replaced
+  std::vector<Path> stripped;        // what --strip-to wrote
+};
+
+// Writes an entry into the bundle for each binary in the inputs. A binary that fails is reported
+// and left out of the result; the others are finished.
+std::vector<ExtractedModule> extract(const ExtractOptions& options, Diagnostics& diagnostics);
+
+}  // namespace symship

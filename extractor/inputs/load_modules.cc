@@ -1,0 +1,136 @@
+#include "extractor/inputs/load_modules.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/crc32.h"
+#include "base/error.h"
+#include "base/parallel.h"
+
+namespace symship {
+namespace {
+
+using FilePointer = std::shared_ptr<const ObjectFile>;
+
+bool is_side_file(const ObjectFile& file) {
+  const bool is_split_dwarf = file.section(".debug_info.dwo") != nullptr;
+  const bool is_dwz = !file.identity().id.empty() && file.code_ranges().empty();
+  return is_split_dwarf || is_dwz;
+}
+
+// Null for a file that is no binary: it may be one that a binary refers to.
+FilePointer open_binary(const InputFile& input, Diagnostics& diagnostics) {
+  const Blob content = input.content();
+  if (ObjectFile::is_linked(content.bytes())) return ObjectFile::open(input);
+  if (input.named) {
+    if (is_side_file(*ObjectFile::open(input))) return nullptr;
+    fail("{}: not a linked binary; give the shared library or executable, not an object file",
+         input.origin);
+  }
+  if (!ObjectFile::is_object(content.bytes())) {
+    diagnostics.warning(input.origin +
+                        ": is named like a library but is no ELF binary; passed over");
+  }
+  return nullptr;
+}
+
+std::vector<Module> group_by_id(const Module::Files& files, Diagnostics& diagnostics) {
+  std::vector<Module> modules;
+  std::map<BuildId, size_t> index_of;
+  std::set<BuildId> ambiguous;
+  for (const FilePointer& file : files) {
+    const BuildId& id = file->identity().id;
+    const auto [place, is_new] = index_of.emplace(id, modules.size());
+    if (is_new) {
+      modules.emplace_back(file);
+      continue;
+    }
+    Module& module = modules[place->second];
+    try {
+      module.add(file);
+    } catch (const Error& error) {
+      diagnostics.error(
+          fmt::format("{} and {}: {}", module.richest().origin(), file->origin(), error.what()));
+      ambiguous.insert(id);
+    }
+  }
+  // A crash with such an id could be from either binary, so neither one's symbols are safe.
+  std::erase_if(modules,
+                [&](const Module& each) { return ambiguous.contains(each.identity().id); });
+  return modules;
+}
+
+uint32_t crc_of(const InputFile& input) {
+  uint32_t crc = 0;
+  input.content().stream_to([&](Bytes part) { crc = crc32_of(part, crc); });
+  return crc;
+}
+
+void follow_debug_link(Module& module, const SideFiles& side_files) {
+  const ObjectFile& binary = module.richest();
+  const std::optional<DebugLink>& link = binary.debug_link();
+  if (!link || binary.richness().level == SymbolLevel::lines) return;
+  const BinaryIdentity& identity = module.identity();
+  FilePointer found =
+      side_files.find(binary, link->file_name, identity.id, [&](const ObjectFile& candidate) {
+        const BinaryIdentity& other = candidate.identity();
+        if (candidate.richness() <= binary.richness()) return false;
+        if (other.layout_checksum != identity.layout_checksum) return false;
+        return identity.id_is_fallback ? crc_of(candidate.input()) == link->crc
+                                       : other.id == identity.id;
+      });
+  if (found) module.add_supplement(std::move(found));
+}
+
+bool is_part_of_any(const std::vector<Module>& modules, const ObjectFile& file) {
+  return std::ranges::any_of(modules, [&](const Module& module) {
+    const InputFile& used = module.richest().input();
+    std::error_code not_on_disk;
+    return used.origin == file.origin() ||
+           std::filesystem::equivalent(used.path, file.input().path, not_on_disk);
+  });
+}
+
+}  // namespace
+
+LoadedModules load_modules(std::span<const Path> paths, const LoadOptions& options,
+                           Diagnostics& diagnostics) {
+  const auto wanted = [](std::string_view path, Bytes start) {
+    return ObjectFile::is_object(start) || path.ends_with(".so");
+  };
+  const std::vector<InputFile> inputs =
+      find_input_files(paths, {wanted, options.excluded_folders}, diagnostics);
+
+  Module::Files opened(inputs.size());
+  parallel_for(inputs.size(), [&](size_t i) {
+    try {
+      opened[i] = open_binary(inputs[i], diagnostics);
+    } catch (const Error& error) {
+      diagnostics.error(error.what());
+    }
+  });
+
+  LoadedModules loaded{.side_files = SideFiles(options.debug_folders)};
+  Module::Files with_id;
+  Module::Files without_id;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const bool has_id = opened[i] && !opened[i]->identity().id.empty();
+    if (opened[i]) (has_id ? with_id : without_id).push_back(opened[i]);
+    if (!has_id) loaded.side_files.add(inputs[i]);
+  }
+  loaded.modules = group_by_id(with_id, diagnostics);
+  if (options.follow_debug_links) {
+    parallel_for(loaded.modules.size(),
+                 [&](size_t i) { follow_debug_link(loaded.modules[i], loaded.side_files); });
+  }
+  for (const FilePointer& file : without_id) {
+    if (is_part_of_any(loaded.modules, *file)) continue;
+    diagnostics.error(file->origin() +
+                      ": has no build id, and no code to compute one from; link with "
+                      "-Wl,--build-id=sha1, or also give the binary whose debug link names it");
+  }
+  return loaded;
+}
+
+}  // namespace symship

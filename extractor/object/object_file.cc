@@ -1,0 +1,81 @@
+#include "extractor/object/object_file.h"
+
+#include "base/error.h"
+#include "extractor/elf/elf_file.h"
+
+namespace symship {
+namespace {
+
+// libx.so.debug, libx.so.dbg (Android Gradle Plugin) and libx.sym.so (Unity) all belong to libx.so.
+std::string shipped_name(std::string_view name) {
+  for (const std::string_view marker : {".debug", ".dbg", ".sym"}) {
+    for (const std::string_view extension : {"", ".so"}) {
+      const std::string suffix = std::string(marker).append(extension);
+      if (name.size() > suffix.size() && name.ends_with(suffix)) {
+        return std::string(name.substr(0, name.size() - suffix.size())).append(extension);
+      }
+    }
+  }
+  return std::string(name);
+}
+
+}  // namespace
+
+bool ObjectFile::is_object(Bytes start) {
+  return ElfFile::has_magic(start);
+}
+
+bool ObjectFile::is_linked(Bytes start) {
+  return ElfFile::has_magic(start) && ElfFile::has_linked_type(start);
+}
+
+std::unique_ptr<ObjectFile> ObjectFile::open(const InputFile& input) {
+  const Blob content = input.content();
+  return with_context(input.origin, [&] {
+    if (content.size() == 0) fail("the file is empty");
+    if (as_text(content.bytes()).starts_with("!<arch>")) {
+      fail("a static library has no addresses yet; give the binary that it is linked into");
+    }
+    if (!is_object(content.bytes())) fail("not an ELF binary");
+    std::unique_ptr<ObjectFile> file = std::make_unique<ElfFile>(input, content);
+    file->name_the_binary();
+    return file;
+  });
+}
+
+void ObjectFile::name_the_binary() {
+  identity_.name = shipped_name(input_.file_name());
+  if (!has_code_) {
+    identity_.name_source = NameSource::debug_file;
+  } else if (richness().level >= SymbolLevel::symtab) {
+    identity_.name_source = NameSource::unstripped;
+  } else {
+    identity_.name_source = NameSource::stripped;
+  }
+}
+
+const Section* ObjectFile::section(std::string_view name) const {
+  for (const Section& section : sections_) {
+    if (section.name == name && section.has_content()) return &section;
+  }
+  return nullptr;
+}
+
+std::vector<AddressRange> ObjectFile::code_ranges() const {
+  std::vector<AddressRange> ranges;
+  for (const Section& section : sections_) {
+    if (section.executable) ranges.push_back({section.address, section.address + section.size});
+  }
+  normalize(ranges);
+  return ranges;
+}
+
+Richness ObjectFile::richness() const {
+  Richness richness = symbol_richness();
+  const Section* entries = section(".debug_info");
+  const Section* lines = section(".debug_line");
+  if (entries == nullptr || lines == nullptr) return richness;
+  return {SymbolLevel::lines, richness.source_bytes + entries->size + lines->size};
+}
+
+}  // namespace symship

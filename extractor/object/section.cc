@@ -1,0 +1,44 @@
+#include "extractor/object/section.h"
+
+#include "base/error.h"
+#include "extractor/object/inflate.h"
+
+namespace symship {
+namespace {
+
+// Larger sections go to a temporary file, whose pages can be released as they are read.
+constexpr uint64_t kMaxHeapSize = 4 << 20;
+
+void inflate_section(const Section& section, const ByteSink& sink) {
+  uint64_t total = 0;
+  const auto inflate = section.compression == Compression::zlib ? inflate_zlib : inflate_zstd;
+  inflate(section.stored, [&](Bytes part) {
+    total += part.size();
+    if (total > section.size) fail("it holds more than the {} bytes it declares", section.size);
+    sink(part);
+  });
+  if (total < section.size) fail("it holds less than the {} bytes it declares", section.size);
+}
+
+}  // namespace
+
+const Blob& Section::content() const {
+  if (compression == Compression::none) return stored;
+  const std::lock_guard lock(inflated_->mutex);
+  if (inflated_->content) return *inflated_->content;
+  return inflated_->content.emplace(with_context("cannot decompress " + name, [&] {
+    if (size > kMaxInflatedSize) {
+      fail("it declares {}; the limit is {} GiB", readable_size(size), kMaxInflatedSize >> 30);
+    }
+    if (size > kMaxHeapSize) {
+      return Blob::spill([&](const ByteSink& sink) { inflate_section(*this, sink); });
+    }
+    ByteVector bytes;
+    bytes.reserve(size);
+    inflate_section(*this,
+                    [&](Bytes part) { bytes.insert(bytes.end(), part.begin(), part.end()); });
+    return Blob(std::move(bytes));
+  }));
+}
+
+}  // namespace symship

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/enum_names.h"
+#include "io/blob.h"
+
+namespace symship {
+
+enum class Compression : uint8_t { none, zlib, zstd };
+inline constexpr EnumNames<Compression, 3> kCompressionNames{{"none", "zlib", "zstd"}};
+
+// A section of an object file, whatever its container.
+class Section {
+ public:
+  static constexpr uint64_t kMaxInflatedSize = uint64_t{64} << 30;
+
+  std::string name;  // ".debug_info", even where the file says ".zdebug_info"
+  uint64_t address = 0;
+  uint64_t size = 0;  // uncompressed
+  bool executable = false;
+  // Empty if the file holds only the section's header, as a debug file does for code.
+  Blob stored;
+  Compression compression = Compression::none;
+
+  bool has_content() const { return stored.size() != 0; }
+
+  // The uncompressed bytes. A compressed section is inflated once, on first use, from any thread.
+  const Blob& content() const;
+
+ private:
+  struct Inflated {
+    std::mutex mutex;
+    std::optional<Blob> content;
+  };
+  std::shared_ptr<Inflated> inflated_ = std::make_shared<Inflated>();
+};
+
+}  // namespace symship

@@ -1,0 +1,71 @@
+#include "extractor/stripped_copies.h"
+
+#include <algorithm>
+
+#include "base/crc32.h"
+#include "base/error.h"
+#include "formats/store_layout.h"
+
+namespace symship {
+namespace {
+
+Path resolved(const Path& path) {
+  std::error_code missing;
+  return std::filesystem::canonical(path, missing);
+}
+
+}  // namespace
+
+StrippedCopies::StrippedCopies(Path folder, const std::vector<Module>& modules)
+    : folder_(std::move(folder)) {
+  for (const Module& module : modules) {
+    for (const auto& file : module.files()) {
+      inputs_.insert(resolved(file->input().path));
+      if (file->has_code()) ids_by_path_[file->input().relative_path].insert(module.identity().id);
+    }
+  }
+  inputs_.erase(Path());
+}
+
+Path StrippedCopies::destination_of(const ObjectFile& file) const {
+  const std::string& relative_path = file.input().relative_path;
+  if (file.input().path.empty() && !is_contained_path(relative_path)) {
+    fail("its path in the archive would lead out of {}", to_text(folder_));
+  }
+  Path path = folder_ / to_path(relative_path);
+  if (ids_by_path_.at(relative_path).size() > 1) {
+    fail(
+        "another binary would also be stripped to {}; give the folder that holds both, so that "
+        "their subfolders are kept",
+        to_text(path));
+  }
+  if (inputs_.contains(resolved(path))) {
+    fail("the stripped copy would replace the input {}; give --strip-to another folder",
+         to_text(path));
+  }
+  return path;
+}
+
+std::vector<Path> StrippedCopies::write(const Module& module, const Manifest& entry,
+                                        Store& bundle) const {
+  std::optional<uint32_t> crc;
+  if (entry.file(kDebugInfoFile) != nullptr) {
+    crc = 0;
+    bundle.open(entry, kDebugInfoFile).stream_to([&](Bytes part) { crc = crc32_of(part, *crc); });
+  }
+  std::vector<Path> paths;
+  for (const auto& file : module.files()) {
+    if (!file->has_code()) continue;
+    const Path path = destination_of(*file);
+    if (std::ranges::find(paths, path) != paths.end()) continue;
+    std::optional<DebugLink> link;
+    if (crc) link = {to_text(path.filename()) + ".debug", *crc};
+    OutputFile output(path, OutputFile::Mode::executable);
+    file->write_stripped(link, output);
+    output.commit();
+    paths.push_back(path);
+  }
+  return paths;
+}
+
+}  // namespace symship
