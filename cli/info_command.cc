@@ -23,7 +23,7 @@ void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
   for (const std::string& key : bundle.list()) {
     try {
       const std::optional<Manifest> entry = bundle.find(key);
-      if (!entry) continue;
+      if (!entry || entry->mapping) continue;
       for (const auto& [name, file] : entry->files) bundle.open(*entry, name);
       items.push_back({{to_text(root / key)}, entry->binary, Coverage::of(*entry), entry});
     } catch (const Error& error) {

@@ -1,19 +1,16 @@
 #include "formats/manifest.h"
 
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
-#include "base/error.h"
+#include "formats/json_document.h"
 #include "formats/store_layout.h"
 
 namespace symship {
 namespace {
 
-// Keys are kept sorted, so equal manifests have equal bytes.
 using Json = nlohmann::json;
 
-constexpr std::string_view kFormat = "symship-manifest";
-constexpr int kMaxNesting = 16;
+constexpr JsonDocument kManifest{"manifest", Manifest::kVersion, Manifest::kMaxSize};
 
 template <typename Enum, size_t Count>
 Enum parse_name(const EnumNames<Enum, Count>& names, const std::string& name) {
@@ -106,8 +103,40 @@ BinaryIdentity binary_from_json(const Json& json) {
   return binary;
 }
 
+Json mapping_to_json(const MappingIdentity& mapping) {
+  Json json = {{"mapping_id", mapping.id},
+               {"text_size", mapping.text_size},
+               {"classes", mapping.classes},
+               {"sentry_uuids", Json::object()}};
+  set_if_known(json, "compiler", mapping.compiler);
+  set_if_known(json, "compiler_version", mapping.compiler_version);
+  set_if_known(json, "map_id", mapping.map_id);
+  set_if_known(json, "map_hash", mapping.map_hash);
+  for (const auto& [uuid, source] : mapping.sentry_uuids) {
+    json["sentry_uuids"][uuid] = kUuidSourceNames[source];
+  }
+  return json;
+}
+
+MappingIdentity mapping_from_json(const Json& json) {
+  MappingIdentity mapping{.id = json.at("mapping_id"),
+                          .text_size = json.at("text_size"),
+                          .classes = json.at("classes"),
+                          .compiler = json.value("compiler", ""),
+                          .compiler_version = json.value("compiler_version", ""),
+                          .map_id = json.value("map_id", ""),
+                          .map_hash = json.value("map_hash", "")};
+  if (!is_mapping_id(mapping.id)) fail("the manifest holds an invalid mapping id");
+  for (const auto& [uuid, source] : json.at("sentry_uuids").items()) {
+    if (!is_uuid(uuid)) fail("the manifest holds an invalid UUID");
+    mapping.add_uuid(uuid, parse_name(kUuidSourceNames, source));
+  }
+  return mapping;
+}
+
 Json features_of(const Manifest& manifest) {
   Json features = Json::array();
+  if (manifest.mapping) features.push_back("mapping");
   const SymbolLevel level = manifest.symbol_level();
   if (level == SymbolLevel::lines) features.push_back("lines");
   if (level >= SymbolLevel::debugdata) features.push_back("symbols");
@@ -117,13 +146,12 @@ Json features_of(const Manifest& manifest) {
 }
 
 Manifest manifest_from_json(const Json& json) {
-  if (!json.is_object() || json.value("format", "") != kFormat) fail("not a symship manifest");
-  const uint64_t version = json.at("version");
-  if (version > Manifest::kVersion) {
-    fail("manifest version {} is newer than this symship reads (version {}); upgrade symship",
-         version, Manifest::kVersion);
+  Manifest manifest;
+  if (json.contains("mapping_id")) {
+    manifest.mapping = mapping_from_json(json);
+  } else {
+    manifest.binary = binary_from_json(json);
   }
-  Manifest manifest{.binary = binary_from_json(json)};
   for (const auto& [name, file] : json.at("files").items()) {
     if (!is_contained_path(name) || name.starts_with('.') || name == kManifestFile) {
       fail("the manifest lists the file \"{}\", which is not a path inside the entry", name);
@@ -136,7 +164,7 @@ Manifest manifest_from_json(const Json& json) {
 }  // namespace
 
 std::string Manifest::key() const {
-  return entry_key(binary.id);
+  return mapping ? mapping_key(mapping->id) : entry_key(binary.id);
 }
 
 const StoredFile* Manifest::file(std::string_view name) const {
@@ -156,30 +184,18 @@ bool Manifest::has_unwind_table() const {
 }
 
 std::string write_manifest(const Manifest& manifest) {
-  Json json = binary_to_json(manifest.binary);
-  json["format"] = kFormat;
-  json["version"] = Manifest::kVersion;
+  Json json =
+      manifest.mapping ? mapping_to_json(*manifest.mapping) : binary_to_json(manifest.binary);
   json["features"] = features_of(manifest);
   json["files"] = Json::object();
   for (const auto& [name, file] : manifest.files) json["files"][name] = file_to_json(file);
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return kManifest.write(std::move(json));
 }
 
 Manifest parse_manifest(std::string_view json, std::string_view key) {
-  if (json.size() > Manifest::kMaxSize) {
-    fail("the manifest is larger than the limit of {}", readable_size(Manifest::kMaxSize));
-  }
-  const auto limit_nesting = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxNesting) fail("the manifest nests deeper than {} levels", kMaxNesting);
-    return true;
-  };
-  try {
-    Manifest manifest = manifest_from_json(Json::parse(json, limit_nesting));
-    if (manifest.key() != key) fail("the manifest belongs to {}", manifest.key());
-    return manifest;
-  } catch (const Json::exception& error) {
-    fail("the manifest is corrupt: {}", error.what());
-  }
+  Manifest manifest = kManifest.parse(json, manifest_from_json);
+  if (manifest.key() != key) fail("the manifest belongs to {}", manifest.key());
+  return manifest;
 }
 
 }  // namespace symship

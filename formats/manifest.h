@@ -13,6 +13,7 @@
 #include "base/enum_names.h"
 #include "formats/arch.h"
 #include "formats/build_id.h"
+#include "formats/mapping_identity.h"
 #include "formats/symbol_level.h"
 
 namespace symship {
@@ -81,8 +82,12 @@ struct Manifest {
   BinaryIdentity binary;
   // By path within the entry.
   std::map<std::string, StoredFile, std::less<>> files;
+  // Set in a mapping's entry, where `binary` is empty.
+  std::optional<MappingIdentity> mapping;
 
   std::string key() const;
+  // For messages: the binary's name, or "mapping".
+  std::string name() const { return mapping ? "mapping" : binary.name; }
   const StoredFile* file(std::string_view name) const;
   // What the symbol table offers or, without one, the debug file.
   SymbolLevel symbol_level() const;

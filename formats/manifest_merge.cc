@@ -49,7 +49,14 @@ BinaryIdentity merge_identities(const BinaryIdentity& a, const BinaryIdentity& b
 
 MergePlan plan_merge(const std::optional<Manifest>& stored, const Manifest& incoming,
                      OnTie on_tie) {
-  MergePlan plan{.merged = stored.value_or(Manifest{.binary = incoming.binary})};
+  MergePlan plan{
+      .merged = stored.value_or(Manifest{.binary = incoming.binary, .mapping = incoming.mapping})};
+  if (incoming.mapping) {
+    // The id covers all else that is known of a mapping.
+    for (const auto& [uuid, source] : incoming.mapping->sentry_uuids) {
+      plan.merged.mapping.value().add_uuid(uuid, source);
+    }
+  }
   plan.merged.binary = merge_identities(plan.merged.binary, incoming.binary);
   for (const auto& [name, file] : incoming.files) {
     const StoredFile* old = plan.merged.file(name);

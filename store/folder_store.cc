@@ -30,6 +30,17 @@ void move_path(const Path& from, const Path& to) {
   if (error) fail("{}: cannot write: {}", to_text(to), error.message());
 }
 
+std::vector<std::string> names_in(const Path& folder) {
+  std::vector<std::string> names;
+  if (!is_present(folder)) return names;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    names.push_back(to_text(entry.path().filename()));
+  }
+  if (error) fail("{}: {}", to_text(folder), error.message());
+  return names;
+}
+
 }  // namespace
 
 Path FolderStore::path_of(std::string_view key, std::string_view file) const {
@@ -57,17 +68,45 @@ Blob FolderStore::open(const Manifest& manifest, std::string_view file) {
   return blob;
 }
 
+std::optional<std::string> FolderStore::read_record(std::string_view key) {
+  const Path path = root_ / to_path(key);
+  if (!is_present(path)) return std::nullopt;
+  const Blob json = Blob::map_file(path);
+  // One byte past the limit is enough for the parser to refuse it.
+  return std::string(as_text(json.bytes()).substr(0, kMaxRecordSize + 1));
+}
+
+bool FolderStore::is_store(const Path& folder) {
+  std::error_code missing;
+  if (fs::is_directory(folder / kBuildIdFolder, missing)) return true;
+  // Android builds have a folder named "mapping" too.
+  return std::ranges::any_of(fs::directory_iterator(folder / kMappingFolder, missing),
+                             [](const fs::directory_entry& entry) {
+                               return is_mapping_id(to_text(entry.path().filename()));
+                             });
+}
+
 std::vector<std::string> FolderStore::list() const {
   std::vector<std::string> keys;
-  const Path folder = root_ / kBuildIdFolder;
-  if (!is_present(folder)) return keys;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (const std::optional<BuildId> id = BuildId::parse(to_text(entry.path().filename()))) {
-      keys.push_back(entry_key(*id));
+  for (const std::string& name : names_in(root_ / kBuildIdFolder)) {
+    if (const std::optional<BuildId> id = BuildId::parse(name)) keys.push_back(entry_key(*id));
+  }
+  for (const std::string& name : names_in(root_ / kMappingFolder)) {
+    if (is_mapping_id(name)) keys.push_back(mapping_key(name));
+  }
+  std::ranges::sort(keys);
+  return keys;
+}
+
+std::vector<std::string> FolderStore::list_records() const {
+  std::vector<std::string> keys;
+  for (const std::string_view folder : {kMappingAliasesFolder, kReleasesFolder}) {
+    for (const std::string& name : names_in(root_ / folder)) {
+      if (name.ends_with(kRecordExtension) && !name.starts_with('.')) {
+        keys.push_back(file_key(folder, name));
+      }
     }
   }
-  if (error) fail("{}: {}", to_text(folder), error.message());
   std::ranges::sort(keys);
   return keys;
 }
@@ -120,6 +159,17 @@ MergePlan FolderStore::commit(const Manifest& incoming, const StagingFolder& sta
   move_path(staging.path(), is_present(entry) ? entry / kPendingFolder : entry);
   finish_pending_change(entry);
   return plan;
+}
+
+MergedRecord FolderStore::commit_record(std::string_view key, std::string_view json) {
+  create_folders(root_);
+  const FileLock lock(root_ / kLockFile);
+  const Path path = root_ / to_path(key);
+  const std::optional<std::string> stored = read_record(key);
+  MergedRecord merged =
+      with_context(to_text(path), [&] { return merge_record(key, stored, json); });
+  if (merged.changed) write_file(path, as_bytes(merged.json));
+  return merged;
 }
 
 }  // namespace symship

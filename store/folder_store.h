@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "formats/manifest_merge.h"
+#include "formats/record.h"
 #include "store/staging_folder.h"
 #include "store/store.h"
 
@@ -28,9 +29,15 @@ class FolderStore : public Store {
   std::string location() const override { return to_text(root_); }
   std::optional<Manifest> find(std::string_view key) override;
   Blob open(const Manifest& manifest, std::string_view file) override;
+  std::optional<std::string> read_record(std::string_view key) override;
 
-  // The keys of all folders that may hold an entry, sorted.
+  // Whether `folder` has any of the folders that a store keeps entries in.
+  static bool is_store(const Path& folder);
+
+  // The keys of all folders that may hold an entry, sorted: binaries, then mappings.
   std::vector<std::string> list() const;
+  // The keys of all records, sorted: aliases, then releases. Copy them after the entries.
+  std::vector<std::string> list_records() const;
   Path path_of(std::string_view key, std::string_view file) const;
 
   // The entry at `key` without the files that are lost or damaged.
@@ -39,6 +46,8 @@ class FolderStore : public Store {
   // Merges an entry into the store and says what changed. `staging` holds the files that
   // `incoming` lists. Throws if the store holds a different binary under that id.
   MergePlan commit(const Manifest& incoming, const StagingFolder& staging, OnTie on_tie);
+  // Merges `json` into the record at `key`.
+  MergedRecord commit_record(std::string_view key, std::string_view json);
 
  private:
   void finish_pending_change(const Path& entry);

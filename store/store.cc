@@ -25,11 +25,16 @@ std::optional<FoundFile> find_richest(const Stores& stores, std::string_view key
     best = FoundFile{store.get(), std::move(*manifest)};
     if (is_complete) break;
   }
+  report_store_failures(failures, best.has_value(), diagnostics);
+  return best;
+}
+
+void report_store_failures(const std::vector<std::string>& failures, bool has_answer,
+                           Diagnostics& diagnostics) {
   for (size_t i = 0; i < failures.size(); ++i) {
-    if (!best && i + 1 == failures.size()) throw Error(failures[i]);
+    if (!has_answer && i + 1 == failures.size()) throw Error(failures[i]);
     diagnostics.warning(failures[i]);
   }
-  return best;
 }
 
 }  // namespace symship

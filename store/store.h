@@ -25,6 +25,10 @@ class Store {
 
   // A file that `manifest` lists. Throws if it is missing or is not the file listed.
   virtual Blob open(const Manifest& manifest, std::string_view file) = 0;
+
+  // The text of the record at `key` (formats/record.h), or nothing if the store has none. Records
+  // change, so this is never answered from a cache alone. Throws if the store cannot tell.
+  virtual std::optional<std::string> read_record(std::string_view key) = 0;
 };
 
 using Stores = std::vector<std::unique_ptr<Store>>;
@@ -39,5 +43,10 @@ struct FoundFile {
 // has the file; otherwise its error is thrown.
 std::optional<FoundFile> find_richest(const Stores& stores, std::string_view key,
                                       std::string_view file, Diagnostics& diagnostics);
+
+// Ends a search of several stores: their failures are warnings, but without an answer the last one
+// is thrown.
+void report_store_failures(const std::vector<std::string>& failures, bool has_answer,
+                           Diagnostics& diagnostics);
 
 }  // namespace symship

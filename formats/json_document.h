@@ -1,0 +1,56 @@
+#pragma once
+
+// What the JSON documents of a store share: a format name, a version, and limits. This header is
+// slow to compile, and is for the sources in formats/ alone.
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+namespace symship {
+
+struct JsonDocument {
+  static constexpr int kMaxNesting = 16;
+
+  std::string_view noun;  // "manifest"
+  uint32_t version;       // the newest that this release reads, and the one it writes
+  uint64_t max_size;
+
+  std::string format() const { return fmt::format("symship-{}", noun); }
+
+  // Keys are kept sorted, so equal documents have equal bytes.
+  std::string write(nlohmann::json json) const {
+    json["format"] = format();
+    json["version"] = version;
+    return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  }
+
+  // Returns what `convert` makes of the document. Throws if it is not one that we read.
+  template <typename Convert>
+  auto parse(std::string_view text, Convert convert) const {
+    if (text.size() > max_size) {
+      fail("the {} is larger than the limit of {}", noun, readable_size(max_size));
+    }
+    const auto limit_nesting = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
+      if (depth > kMaxNesting) fail("the {} nests deeper than {} levels", noun, kMaxNesting);
+      return true;
+    };
+    try {
+      const nlohmann::json json = nlohmann::json::parse(text, limit_nesting);
+      if (!json.is_object() || json.value("format", "") != format()) fail("not a symship {}", noun);
+      const uint64_t found = json.at("version");
+      if (found > version) {
+        fail("{} version {} is newer than this symship reads (version {}); upgrade symship", noun,
+             found, version);
+      }
+      return convert(json);
+    } catch (const nlohmann::json::exception& error) {
+      fail("the {} is corrupt: {}", noun, error.what());
+    }
+  }
+};
+
+}  // namespace symship

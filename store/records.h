@@ -1,0 +1,28 @@
+#pragma once
+
+// Finding releases and mappings. Each search takes a fixed number of reads from each store. A store
+// that fails is passed over with a warning if another has an answer; otherwise its error is thrown.
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "formats/release.h"
+#include "store/store.h"
+
+namespace symship {
+
+// All that the stores know of a release. Look at its conflicts() before trusting a name in it.
+std::optional<Release> find_release(const Stores& stores, std::string_view name,
+                                    Diagnostics& diagnostics);
+
+// The stored mappings that have this id, R8 map id (long or short) or Sentry UUID, ordered by id.
+// More than one means that the name is ambiguous.
+std::vector<FoundFile> find_mappings(const Stores& stores, std::string_view name,
+                                     Diagnostics& diagnostics);
+
+// Hands the text of a mapping entry to `sink`, a little at a time: manifest.mapping->text_size
+// bytes in all, with LF line ends and no BOM. Throws if the stored file is damaged.
+void stream_mapping_text(Store& store, const Manifest& manifest, const ByteSink& sink);
+
+}  // namespace symship
