@@ -15,9 +15,9 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
-const Path& with_parent_created(const Path& path) {
+Path created_parent_of(const Path& path) {
   if (path.has_parent_path()) create_folders(path.parent_path());
-  return path;
+  return path.parent_path();
 }
 
 }  // namespace
@@ -32,8 +32,7 @@ OutputFile::OutputFile(std::string name, const Path& folder, unsigned permission
 }
 
 OutputFile::OutputFile(const Path& path, Mode mode)
-    : OutputFile(to_text(path), with_parent_created(path).parent_path(),
-                 mode == Mode::executable ? 0777 : 0666) {}
+    : OutputFile(to_text(path), created_parent_of(path), mode == Mode::executable ? 0777 : 0666) {}
 
 OutputFile OutputFile::temporary() {
   llvm::SmallString<128> folder;
