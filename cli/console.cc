@@ -14,6 +14,11 @@ namespace {
   fail("cannot write to standard output: {}", std::generic_category().message(errno));
 }
 
+// Spaces work on every terminal, unlike escape codes.
+std::string erase(const std::string& line) {
+  return line.empty() ? "" : fmt::format("\r{:{}}\r", "", line.size());
+}
+
 }  // namespace
 
 bool Console::has_errors() const {
@@ -25,7 +30,13 @@ void Console::report(std::string_view label, const std::string& message,
                      std::vector<std::string>& log) {
   const std::lock_guard lock(mutex_);
   log.push_back(message);
-  std::fputs(fmt::format("{}: {}\n", label, message).c_str(), stderr);
+  std::fputs(fmt::format("{}{}: {}\n{}", erase(status_), label, message, status_).c_str(), stderr);
+}
+
+void Console::show_status(const std::string& line) {
+  const std::lock_guard lock(mutex_);
+  std::fputs((erase(status_) + line).c_str(), stderr);
+  status_ = line;
 }
 
 void Console::warning(const std::string& message) {

@@ -23,6 +23,9 @@ class Console : public Diagnostics {
   void warning(const std::string& message) override;
   void error(const std::string& message) override;
 
+  // Replaces the line that stays below the messages on a terminal. Empty text removes it.
+  void show_status(const std::string& line);
+
   // These throw if standard output cannot be written.
   void print(std::string_view text);
   void flush();
@@ -36,6 +39,7 @@ class Console : public Diagnostics {
   mutable std::mutex mutex_;
   std::vector<std::string> warnings_;
   std::vector<std::string> errors_;
+  std::string status_;
 };
 
 // One line of JSON. Bytes that are not UTF-8 become U+FFFD.

@@ -40,6 +40,7 @@ int run_command(Command& command, bool json) {
 int run(int argc, char** argv) {
   const std::array commands = {
       NamedCommand{"extract", make_extract_command()},
+      NamedCommand{"upload", make_upload_command()},
       NamedCommand{"info", make_info_command()},
   };
 

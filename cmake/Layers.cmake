@@ -17,7 +17,7 @@ endfunction()
 # Makes one target of the sources under a top-level folder. Configuring fails if any of them
 # includes a header of a layer that USES does not name, so the layers cannot form a cycle.
 function(symship_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXECUTABLE" "USES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SELF_REGISTERING" "EXECUTABLE" "USES;PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc" "${folder}/*.h")
 
   foreach(source IN LISTS sources)
@@ -33,6 +33,10 @@ function(symship_layer folder)
   if(arg_EXECUTABLE)
     set(target ${arg_EXECUTABLE})
     add_executable(${target} ${sources})
+  elseif(arg_SELF_REGISTERING)
+    # From an archive the linker would drop the files that nothing calls.
+    set(target symship_${folder})
+    add_library(${target} OBJECT ${sources})
   else()
     set(target symship_${folder})
     add_library(${target} STATIC ${sources})

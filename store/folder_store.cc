@@ -111,16 +111,25 @@ std::vector<std::string> FolderStore::list_records() const {
   return keys;
 }
 
+Damage FolderStore::find_damage(const Manifest& manifest, Check check) {
+  Damage damage;
+  for (const auto& [name, listed] : manifest.files) {
+    const Path path = path_of(manifest.key(), name);
+    std::error_code missing;
+    const uint64_t size = fs::file_size(path, missing);
+    const bool reads_bytes = check == Check::checksum && size == listed.size;
+    const std::optional<std::string> problem =
+        describe_damage(listed, missing ? std::nullopt : std::optional(size),
+                        reads_bytes ? checksum_of(Blob::map_file(path)) : "");
+    if (problem) damage[name] = *problem;
+  }
+  return damage;
+}
+
 std::optional<Manifest> FolderStore::find_intact(std::string_view key, Check check) {
   std::optional<Manifest> manifest = find(key);
   if (!manifest) return manifest;
-  std::erase_if(manifest->files, [&](const auto& item) {
-    const auto& [name, listed] = item;
-    const Path path = path_of(key, name);
-    std::error_code missing;
-    return fs::file_size(path, missing) != listed.size ||
-           (check == Check::checksum && checksum_of(Blob::map_file(path)) != listed.blake3);
-  });
+  for (const auto& [name, problem] : find_damage(*manifest, check)) manifest->files.erase(name);
   return manifest;
 }
 

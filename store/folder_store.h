@@ -20,15 +20,13 @@ namespace symship {
 
 class FolderStore : public Store {
  public:
-  // How closely stored files are compared with their manifest.
-  enum class Check : uint8_t { size, checksum };
-
   explicit FolderStore(Path root) : root_(std::move(root)) {}
 
   const Path& root() const { return root_; }
   std::string location() const override { return to_text(root_); }
   std::optional<Manifest> find(std::string_view key) override;
   Blob open(const Manifest& manifest, std::string_view file) override;
+  Damage find_damage(const Manifest& manifest, Check check) override;
   std::optional<std::string> read_record(std::string_view key) override;
 
   // Whether `folder` has any of the folders that a store keeps entries in.

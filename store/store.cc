@@ -5,6 +5,16 @@
 
 namespace symship {
 
+std::optional<std::string> describe_damage(const StoredFile& listed, std::optional<uint64_t> size,
+                                           std::string_view blake3) {
+  if (!size) return "is missing";
+  if (*size != listed.size) {
+    return fmt::format("has {} bytes, but its manifest says {}", *size, listed.size);
+  }
+  if (!blake3.empty() && blake3 != listed.blake3) return "does not match its checksum";
+  return std::nullopt;
+}
+
 std::optional<FoundFile> find_richest(const Stores& stores, std::string_view key,
                                       std::string_view file, Diagnostics& diagnostics) {
   std::optional<FoundFile> best;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,9 +13,19 @@
 
 namespace symship {
 
+// What is wrong with files of an entry, by name: "is missing", "has 3 bytes, but ...".
+using Damage = std::map<std::string, std::string>;
+
+// What is wrong with a file of this size (none if it is missing) and, if known, this checksum.
+std::optional<std::string> describe_damage(const StoredFile& listed, std::optional<uint64_t> size,
+                                           std::string_view blake3 = {});
+
 // A bundle or store to read from. Safe to use from several threads.
 class Store {
  public:
+  // How closely stored files are compared with their manifest.
+  enum class Check : uint8_t { size, checksum };
+
   virtual ~Store() = default;
 
   // For messages. Holds no secret.
@@ -25,6 +36,11 @@ class Store {
 
   // A file that `manifest` lists. Throws if it is missing or is not the file listed.
   virtual Blob open(const Manifest& manifest, std::string_view file) = 0;
+
+  // The files that `manifest` lists but the store has lost or damaged. It looks at the store
+  // itself, never at a cache: Check::size moves no file bytes, Check::checksum reads them all.
+  // Throws if the store cannot tell.
+  virtual Damage find_damage(const Manifest& manifest, Check check) = 0;
 
   // The text of the record at `key` (formats/record.h), or nothing if the store has none. Records
   // change, so this is never answered from a cache alone. Throws if the store cannot tell.

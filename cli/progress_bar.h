@@ -1,0 +1,21 @@
+#pragma once
+
+#include <future>
+
+#include "cli/console.h"
+#include "uploader/progress.h"
+
+namespace symship {
+
+// While it lives, shows an upload's progress, rate and time left, if standard error is a terminal.
+class ProgressBar {
+ public:
+  ProgressBar(Console& console, const UploadProgress& progress);
+  ~ProgressBar();
+
+ private:
+  std::promise<void> stop_;
+  std::future<void> painter_;
+};
+
+}  // namespace symship

@@ -1,0 +1,17 @@
+#include "uploader/http/http_message.h"
+
+#include <curl/curl.h>
+
+namespace symship {
+
+std::string HttpResponse::header(std::string_view name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? "" : found->second;
+}
+
+std::optional<int64_t> HttpResponse::date_header(std::string_view name) const {
+  const int64_t seconds = curl_getdate(header(name).c_str(), nullptr);
+  return seconds < 0 ? std::nullopt : std::optional(seconds);
+}
+
+}  // namespace symship

@@ -1,0 +1,72 @@
+#include "uploader/stores/folder_destination.h"
+
+#include "formats/store_layout.h"
+#include "io/output_file.h"
+#include "store/folder_store.h"
+
+namespace symship {
+namespace {
+
+class FolderDestination : public Destination {
+ public:
+  explicit FolderDestination(const Path& root) : store_(root) {}
+
+  std::string location() const override { return store_.location(); }
+  unsigned concurrency() const override { return 4; }
+
+  void prepare(const UploadOptions& options) override {
+    if (!options.dry_run) create_folders(store_.root());
+  }
+
+  Receipt deliver(const Parcel& parcel) override {
+    const Manifest& entry = parcel.manifest;
+    std::optional<Manifest> stored = store_.find_intact(entry.key(), parcel.options.check());
+    MergePlan plan = plan_merge(stored, entry, OnTie::keep_stored);
+    if (plan.merged == stored) return Receipt::already_there();
+    if (parcel.options.dry_run) return Receipt::sent(std::move(plan.files_to_write));
+
+    // A commit drops the stored files that are damaged, so bring their replacements along.
+    stored = store_.find_intact(entry.key(), Store::Check::checksum);
+    plan = plan_merge(stored, entry, OnTie::keep_stored);
+    parcel.progress.expect(parcel.size_of(plan.files_to_write));
+    const StagingFolder staging(store_.root());
+    Manifest staged = entry;
+    staged.files.clear();
+    for (const std::string& name : plan.files_to_write) {
+      copy(parcel, name, staging.path());
+      staged.files[name] = *entry.file(name);
+    }
+    plan = store_.commit(staged, staging, OnTie::keep_stored);
+    const bool another_writer_was_first = plan.files_to_write.empty() && !staged.files.empty();
+    return another_writer_was_first ? Receipt::already_there()
+                                    : Receipt::sent(std::move(plan.files_to_write));
+  }
+
+  Receipt deliver_record(const std::string& key, const std::string& json,
+                         const UploadOptions& options) override {
+    const MergedRecord merged = merge_record(key, store_.read_record(key), json);
+    return Receipt::of(merged.changed && !options.dry_run ? store_.commit_record(key, json)
+                                                          : merged);
+  }
+
+ private:
+  static void copy(const Parcel& parcel, const std::string& name, const Path& folder) {
+    OutputFile output(folder / to_path(name), name == kExecutableFile ? OutputFile::Mode::executable
+                                                                      : OutputFile::Mode::data);
+    parcel.open(name).stream_to([&](Bytes part) {
+      output.write(part);
+      parcel.progress.advance(std::ssize(part));
+    });
+    output.commit();
+  }
+
+  FolderStore store_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> open_folder_destination(const Path& root) {
+  return std::make_unique<FolderDestination>(root);
+}
+
+}  // namespace symship
