@@ -30,7 +30,12 @@ ByteVector compress_zstd(Bytes input) {
                                                                                 ZSTD_freeCCtx);
   thread_local ByteVector buffer;
   ZSTD_CCtx* context = owner.get();
-  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 3);
+  // DWARF repeats itself in short runs, far apart: each unit describes the same types again. So the
+  // fastest search with a large table is both quicker and smaller on it than zstd's level 3.
+  ZSTD_CCtx_setParameter(context, ZSTD_c_strategy, ZSTD_fast);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 5);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 18);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, std::countr_zero(kShardSize));
   buffer.resize(std::max(buffer.size(), ZSTD_compressBound(input.size())));
   const size_t size =
       ZSTD_compress2(context, buffer.data(), buffer.size(), input.data(), input.size());
