@@ -9,4 +9,8 @@ uint32_t crc32_of(Bytes bytes, uint32_t earlier) {
   return bytes.empty() ? earlier : crc32_z(earlier, bytes.data(), bytes.size());
 }
 
+uint32_t join_crc32(uint32_t first, uint32_t second, uint32_t second_size) {
+  return crc32_combine(first, second, static_cast<z_off_t>(second_size));
+}
+
 }  // namespace symship

@@ -20,8 +20,10 @@ std::string describe(const ExtractedModule& module) {
   const BinaryIdentity& binary = module.manifest.binary;
   std::string text =
       fmt::format("{} {} {}\n", binary.name, kArchNames[binary.arch], binary.id.hex());
-  if (module.manifest.file(kSymbolsFile) != nullptr ||
-      module.manifest.file(kDebugInfoFile) != nullptr) {
+  if (binary.is_dwz_file()) {
+    text += fmt::format("  {}\n", kDwzFileDescription);
+  } else if (module.manifest.file(kSymbolsFile) != nullptr ||
+             module.manifest.file(kDebugInfoFile) != nullptr) {
     text += fmt::format("  {}\n", kSymbolLevelDescriptions[module.manifest.symbol_level()]);
   }
   text += fmt::format("  {}{}\n", file_sizes(module.manifest),
@@ -58,7 +60,9 @@ class ExtractCommand : public Command {
     }
     if (console.wants_json()) {
       Json json = {{"bundle", out_}, {"modules", Json::array()}};
-      for (const ExtractedModule& module : modules) json["modules"].push_back(to_json(module));
+      for (const ExtractedModule& module : modules) {
+        json[json_list_of(module.manifest.binary)].push_back(to_json(module));
+      }
       console.print_json(std::move(json));
     } else {
       for (const ExtractedModule& module : modules) console.print(describe(module));

@@ -16,6 +16,7 @@ struct Item {
   BinaryIdentity binary;
   Coverage coverage;
   std::optional<Manifest> entry;
+  std::vector<std::string> advice;
 };
 
 void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
@@ -25,7 +26,11 @@ void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
       const std::optional<Manifest> entry = bundle.find(key);
       if (!entry || entry->mapping) continue;
       for (const auto& [name, file] : entry->files) bundle.open(*entry, name);
-      items.push_back({{to_text(root / key)}, entry->binary, Coverage::of(*entry), entry});
+      items.push_back({{to_text(root / key)},
+                       entry->binary,
+                       Coverage::of(*entry),
+                       entry,
+                       advise(*entry, bundle)});
     } catch (const Error& error) {
       console.error(error.what());
     }
@@ -37,13 +42,14 @@ Item item_of(const Module& module) {
             .coverage = {.level = module.richest().richness().level,
                          .has_unwind_data = module.unwind_data_size() != 0}};
   for (const auto& file : module.files()) item.sources.push_back(file->origin());
+  item.advice = advise(item.binary, item.coverage);
   return item;
 }
 
 Json to_json(const Item& item) {
   Json json = item.entry ? entry_json(*item.entry) : module_json(item.binary, item.coverage);
   json["inputs"] = item.sources;
-  json["advice"] = advise(item.binary, item.coverage);
+  json["advice"] = item.advice;
   return json;
 }
 
@@ -57,10 +63,14 @@ std::string describe(const Item& item) {
   row("build id", item.binary.id.hex() + (item.binary.id_is_fallback ? " (fallback)" : ""));
   row("debug id", item.binary.id.debug_id());
   row("breakpad id", item.binary.id.breakpad_id());
-  row("symbols", kSymbolLevelDescriptions[item.coverage.level]);
-  row("unwind data", item.coverage.has_unwind_data ? "yes" : "no");
+  if (item.binary.is_dwz_file()) {
+    row("holds", kDwzFileDescription);
+  } else {
+    row("symbols", kSymbolLevelDescriptions[item.coverage.level]);
+    row("unwind data", item.coverage.has_unwind_data ? "yes" : "no");
+  }
   if (item.entry) row("files", file_sizes(*item.entry));
-  for (const std::string& advice : advise(item.binary, item.coverage)) row("note", advice);
+  for (const std::string& advice : item.advice) row("note", advice);
   return text;
 }
 
@@ -94,7 +104,7 @@ class InfoCommand : public Command {
 
     if (console.wants_json()) {
       Json json = {{"modules", Json::array()}};
-      for (const Item& item : items) json["modules"].push_back(to_json(item));
+      for (const Item& item : items) json[json_list_of(item.binary)].push_back(to_json(item));
       console.print_json(std::move(json));
     } else {
       for (const Item& item : items) console.print(describe(item));

@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
@@ -18,7 +21,15 @@ struct NamedCommand {
 };
 
 void configure(CLI::Option* option, const std::string& value_name, Need need) {
+  // An unset shell variable must not turn into the current folder.
+  option->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
   option->type_name(option->get_positional() ? "" : value_name)->required(need == Need::required);
+}
+
+void accept_only(CLI::Option* option, const std::vector<std::string>& choices,
+                 const char* separator) {
+  option->type_name(fmt::format("{}", fmt::join(choices, separator)))
+      ->check(CLI::IsMember(choices).description(""));
 }
 
 int run_command(Command& command, bool json) {
@@ -84,9 +95,7 @@ void Arguments::flag(const std::string& name, bool& value, const std::string& he
 
 void Arguments::text(const std::string& name, const std::string& value_name, std::string& value,
                      Need need, const std::string& help) {
-  // An unset shell variable must not turn into the current folder.
-  const auto not_empty = [](const std::string& text) { return text.empty() ? "is empty" : ""; };
-  configure(app_.add_option(name, value, help)->check(not_empty), value_name, need);
+  configure(app_.add_option(name, value, help), value_name, need);
 }
 
 void Arguments::list(const std::string& name, const std::string& value_name,
@@ -103,16 +112,13 @@ void Arguments::list(const std::string& name, const std::string& value_name,
 
 void Arguments::choice(const std::string& name, std::string& value,
                        const std::vector<std::string>& choices, const std::string& help) {
-  app_.add_option(name, value, help)->type_name("")->check(CLI::IsMember(choices));
+  accept_only(app_.add_option(name, value, help), choices, "|");
 }
 
 void Arguments::choices(const std::string& name, std::vector<std::string>& values,
                         const std::vector<std::string>& choices, const std::string& help) {
-  app_.add_option(name, values, help)
-      ->type_name("")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember(choices));
+  accept_only(app_.add_option(name, values, help)->delimiter(',')->allow_extra_args(false), choices,
+              ",");
 }
 
 }  // namespace symship

@@ -9,6 +9,13 @@
 
 namespace symship {
 
+inline constexpr std::string_view kDwzFileDescription = "DWARF that several binaries share (dwz)";
+
+// The key of the list that a command's JSON puts it in.
+inline const char* json_list_of(const BinaryIdentity& binary) {
+  return binary.is_dwz_file() ? "dwz_files" : "modules";
+}
+
 Json module_json(const BinaryIdentity& binary, const Coverage& coverage);
 // The same for an entry, with its files.
 Json entry_json(const Manifest& entry);

@@ -2,9 +2,24 @@
 
 #include <fmt/core.h>
 
+#include "extractor/object/module.h"
 #include "formats/store_layout.h"
 
 namespace symship {
+namespace {
+
+// An entry with neither of the files that would show it was made with --only.
+bool may_have_unwind_data(const Manifest& entry, Store& store) {
+  for (const std::string_view name : {kDebugInfoFile, kExecutableFile}) {
+    if (entry.file(name) == nullptr) continue;
+    const InputFile file{.origin = store.location() + '/' + file_key(entry.key(), name),
+                         .unpacked = store.open(entry, name)};
+    return Module(ObjectFile::open(file)).unwind_data_size() != 0;
+  }
+  return true;
+}
+
+}  // namespace
 
 Coverage Coverage::of(const Manifest& manifest) {
   const StoredFile* symbols = manifest.file(kSymbolsFile);
@@ -37,6 +52,27 @@ std::vector<std::string> advise(const BinaryIdentity& binary, const Coverage& co
                             ? "has no unwind data, as is usual in a debug file; also give the "
                               "binary, stripped or not"
                             : "has no unwind data; compile with -funwind-tables");
+  }
+  return advice;
+}
+
+std::vector<std::string> advise(const Manifest& entry, Store& store) {
+  if (entry.binary.is_dwz_file()) return {};
+  Coverage coverage = Coverage::of(entry);
+  std::vector<std::string_view> left_out;
+  if (entry.file(kSymbolsFile) == nullptr) {
+    // Without the debug file, nothing speaks against the binary.
+    if (entry.file(kDebugInfoFile) == nullptr) coverage.level = SymbolLevel::lines;
+    if (coverage.level != SymbolLevel::none) left_out.emplace_back("symbol");
+  }
+  if (!coverage.has_unwind_data && may_have_unwind_data(entry, store)) {
+    coverage.has_unwind_data = true;
+    left_out.emplace_back("unwind");
+  }
+  std::vector<std::string> advice = advise(entry.binary, coverage);
+  for (const std::string_view table : left_out) {
+    advice.push_back(
+        fmt::format("its {} table is not stored; extract the binary without --only", table));
   }
   return advice;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "formats/manifest.h"
+#include "store/store.h"
 
 namespace symship {
 
@@ -18,5 +19,8 @@ struct Coverage {
 
 // For each thing that is lacking, what it is and how to get it.
 std::vector<std::string> advise(const BinaryIdentity& binary, const Coverage& coverage);
+
+// The same for a stored entry. It tells what --only left out from what the binary never had.
+std::vector<std::string> advise(const Manifest& entry, Store& store);
 
 }  // namespace symship

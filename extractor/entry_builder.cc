@@ -10,6 +10,12 @@
 namespace symship {
 namespace {
 
+// Runs that bring files of one binary take turns, so that the later builds on what the earlier
+// stored.
+Path lock_path(const FolderStore& bundle, const BuildId& id) {
+  return bundle.root() / (".entry-" + id.debug_id() + ".lock");
+}
+
 class EntryBuilder {
  public:
   EntryBuilder(const Module& module, const SideFiles& side_files, const ExtractOptions& options,
@@ -21,8 +27,9 @@ class EntryBuilder {
         bundle_(bundle),
         diagnostics_(diagnostics),
         entry_{.binary = module.identity()},
-        stored_(bundle.find_intact(entry_.key(), FolderStore::Check::checksum)),
-        staging_(bundle.root()) {}
+        staging_(bundle.root()),
+        lock_(lock_path(bundle, entry_.binary.id)),
+        stored_(bundle.find_intact(entry_.key(), FolderStore::Check::checksum)) {}
 
   MergePlan build() {
     if (stored_) join_stored_entry();
@@ -35,6 +42,7 @@ class EntryBuilder {
     };
     std::vector<void (EntryBuilder::*)()> wanted;
     for (const auto& [file, step] : steps) {
+      if (entry_.binary.is_dwz_file() && file != kDebugInfoFile) continue;
       if (options_.files.contains(file)) wanted.push_back(step);
     }
     parallel_for(wanted.size(), [&](size_t i) { (this->*wanted[i])(); });
@@ -115,7 +123,7 @@ class EntryBuilder {
 
   void add_debug_file() {
     const ObjectFile& source = module_.richest();
-    if (source.sections().empty()) return;
+    if (!source.has_section_headers()) return;
     StoredFile file{.richness = source.richness(),
                     .compression = std::string(kCompressionNames[options_.compression])};
     file.richness.source_bytes += module_.unwind_data_size();
@@ -136,8 +144,9 @@ class EntryBuilder {
   Diagnostics& diagnostics_;
   std::mutex mutex_;
   Manifest entry_;
-  std::optional<Manifest> stored_;
   StagingFolder staging_;
+  FileLock lock_;
+  std::optional<Manifest> stored_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "extractor/advice.h"
+#include "extractor/dwz_files.h"
 #include "extractor/entry_builder.h"
 #include "extractor/inputs/load_modules.h"
 #include "extractor/stripped_copies.h"
@@ -14,6 +15,7 @@ namespace symship {
 namespace {
 
 void warn_of_gaps(const Module& module, const Manifest& entry, Diagnostics& diagnostics) {
+  if (entry.binary.is_dwz_file()) return;
   // The inputs count too: files that --only left out of the entry are no gap in the binary.
   Coverage coverage = Coverage::of(entry);
   if (entry.file(kSymbolsFile) == nullptr) {
@@ -41,7 +43,10 @@ std::vector<ExtractedModule> extract(const ExtractOptions& options, Diagnostics&
                            .excluded_folders = {options.bundle}};
   if (options.strip_to) load_options.excluded_folders.push_back(*options.strip_to);
   const LoadedModules loaded = load_modules(options.inputs, load_options, diagnostics);
-  const std::vector<Module>& modules = loaded.modules;
+  std::vector<Module> modules = loaded.modules;
+  if (options.files.contains(kDebugInfoFile)) {
+    std::ranges::move(find_dwz_files(loaded, diagnostics), std::back_inserter(modules));
+  }
 
   FolderStore bundle(options.bundle);
   std::optional<StrippedCopies> stripped_copies;
@@ -57,8 +62,9 @@ std::vector<ExtractedModule> extract(const ExtractOptions& options, Diagnostics&
       result.manifest = std::move(plan.merged);
       result.written = std::move(plan.files_to_write);
       for (const auto& file : module.files()) result.inputs.push_back(file->origin());
-      if (stripped_copies)
+      if (stripped_copies) {
         result.stripped = stripped_copies->write(module, result.manifest, bundle);
+      }
     } catch (const std::bad_alloc&) {
       diagnostics.error(module.richest().origin() + ": out of memory");
     } catch (const std::exception& error) {

@@ -32,8 +32,8 @@ struct ExtractedModule {
   std::vector<Path> stripped;        // what --strip-to wrote
 };
 
-// Writes an entry into the bundle for each binary in the inputs. A binary that fails is reported
-// and left out of the result; the others are finished.
+// Writes an entry into the bundle for each binary in the inputs, and for their dwz files. A
+// binary that fails is reported and left out of the result; the others are finished.
 std::vector<ExtractedModule> extract(const ExtractOptions& options, Diagnostics& diagnostics);
 
 }  // namespace symship

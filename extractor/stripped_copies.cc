@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/crc32.h"
 #include "base/error.h"
 #include "formats/store_layout.h"
+#include "io/checksum.h"
 
 namespace symship {
 namespace {
@@ -49,10 +49,7 @@ Path StrippedCopies::destination_of(const ObjectFile& file) const {
 std::vector<Path> StrippedCopies::write(const Module& module, const Manifest& entry,
                                         Store& bundle) const {
   std::optional<uint32_t> crc;
-  if (entry.file(kDebugInfoFile) != nullptr) {
-    crc = 0;
-    bundle.open(entry, kDebugInfoFile).stream_to([&](Bytes part) { crc = crc32_of(part, *crc); });
-  }
+  if (entry.file(kDebugInfoFile) != nullptr) crc = crc32_of(bundle.open(entry, kDebugInfoFile));
   std::vector<Path> paths;
   for (const auto& file : module.files()) {
     if (!file->has_code()) continue;

@@ -1,7 +1,7 @@
 #pragma once
 
-// manifest.json: what an entry of a store is, and the files that it holds. docs/formats.md lists
-// the keys.
+// manifest.json: what an entry of a store is, and the files that it holds. docs/formats/store.md
+// lists the keys.
 
 #include <compare>
 #include <map>
@@ -43,9 +43,9 @@ struct StoredFile {
 };
 
 // The kind of input that gave an entry its name. Crashes name the file that shipped, so that wins.
-enum class NameSource : uint8_t { debug_file, unstripped, stripped };
-inline constexpr EnumNames<NameSource, 3> kNameSourceNames{
-    {"debug_file", "unstripped", "stripped"}};
+enum class NameSource : uint8_t { dwz_file, debug_file, unstripped, stripped };
+inline constexpr EnumNames<NameSource, 4> kNameSourceNames{
+    {"dwz_file", "debug_file", "unstripped", "stripped"}};
 
 // A part of the binary that is loaded into memory.
 struct Segment {
@@ -71,6 +71,9 @@ struct BinaryIdentity {
   std::string layout_checksum;    // of the code sections' addresses and sizes
   std::string code_checksum;      // of the code and data; a debug file has none
   std::vector<Segment> segments;  // empty until a file with the code has been seen
+
+  // Not a binary, but DWARF that several share. Its entry holds a debug file and nothing else.
+  bool is_dwz_file() const { return name_source == NameSource::dwz_file; }
 
   bool operator==(const BinaryIdentity&) const = default;
 };

@@ -2,6 +2,11 @@
 
 #include <llvm/Support/BLAKE3.h>
 
+#include <algorithm>
+
+#include "base/crc32.h"
+#include "base/parallel.h"
+
 namespace symship {
 
 Checksum::Checksum() : hasher_(std::make_unique<llvm::BLAKE3>()) {}
@@ -24,6 +29,21 @@ std::string checksum_of(const Blob& blob) {
   Checksum checksum;
   checksum.add(blob);
   return checksum.hex();
+}
+
+uint32_t crc32_of(const Blob& blob) {
+  constexpr uint64_t kPartSize = 4 << 20;
+  const auto part = [&](size_t i) {
+    return blob.slice(i * kPartSize, std::min(kPartSize, blob.size() - i * kPartSize));
+  };
+  std::vector<uint32_t> crcs(align_up(blob.size(), kPartSize) / kPartSize);
+  parallel_for(crcs.size(), [&](size_t i) {
+    crcs[i] = crc32_of(part(i).bytes());
+    part(i).release();
+  });
+  uint32_t crc = 0;
+  for (size_t i = 0; i < crcs.size(); ++i) crc = join_crc32(crc, crcs[i], part(i).size());
+  return crc;
 }
 
 }  // namespace symship

@@ -27,4 +27,7 @@ class Checksum {
 
 std::string checksum_of(const Blob& blob);
 
+// Computed on all cores.
+uint32_t crc32_of(const Blob& blob);
+
 }  // namespace symship

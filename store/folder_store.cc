@@ -155,7 +155,9 @@ MergePlan FolderStore::commit(const Manifest& incoming, const StagingFolder& sta
   const FileLock lock(root_ / kLockFile);
   finish_pending_change(entry);
 
-  const std::optional<Manifest> stored = find_intact(key, Check::checksum);
+  // Reading every file again is of use only if a damaged one could be replaced.
+  const std::optional<Manifest> stored =
+      find_intact(key, incoming.files.empty() ? Check::size : Check::checksum);
   MergePlan plan = with_context(location(), [&] { return plan_merge(stored, incoming, on_tie); });
   if (plan.merged == stored) return plan;
 

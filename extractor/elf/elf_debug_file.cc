@@ -27,11 +27,17 @@ std::optional<uint32_t> kept_type(std::string_view name, uint32_t type, bool has
 }
 
 // The segments keep their addresses, from which readers take the load address. Those that describe
-// kept sections point to them; the others have nothing in the file.
-void point_segments_at_sections(ElfHeaders& headers) {
+// kept sections or the headers point to them; the others have nothing in the file.
+void point_segments_at_sections(ElfHeaders& headers, uint64_t headers_end) {
   for (elf::Elf64_Phdr& segment : headers.segments) {
+    if (segment.p_type == elf::PT_PHDR) {
+      segment.p_offset = headers.file.e_phoff;
+      continue;
+    }
+    // binutils refuses a file whose program headers lie outside the loaded segments.
+    const bool holds_headers = segment.p_type == elf::PT_LOAD && segment.p_offset == 0;
     segment.p_offset = 0;
-    segment.p_filesz = 0;
+    segment.p_filesz = holds_headers ? std::min(headers_end, segment.p_filesz) : 0;
     if (segment.p_type != elf::PT_NOTE && segment.p_type != elf::PT_GNU_PROPERTY &&
         segment.p_type != elf::PT_GNU_EH_FRAME && segment.p_type != elf::PT_ARM_EXIDX) {
       continue;
@@ -79,7 +85,7 @@ void ElfFile::write_debug_file(const Module& module, Compression compression,
     writer.add_section(kBuildIdSection, elf::SHT_NOTE, build_id_note(module.identity().id));
   }
   writer.write_sections();
-  point_segments_at_sections(headers);
+  point_segments_at_sections(headers, headers_end);
   writer.write_headers();
 }
 

@@ -5,6 +5,7 @@
 #include "base/byte_reader.h"
 #include "base/error.h"
 #include "extractor/elf/elf_identity.h"
+#include "extractor/elf/elf_inferred_sections.h"
 #include "extractor/elf/elf_symbols.h"
 #include "extractor/object/inflate.h"
 
@@ -66,13 +67,17 @@ ElfFile::ElfFile(InputFile input, Blob content)
     : ObjectFile(std::move(input)),
       content_(std::move(content)),
       headers_(ElfHeaders::parse(content_.bytes())) {
+  has_section_headers_ = !headers_.sections.empty();
+  if (!has_section_headers_) {
+    with_context("truncated or corrupt ELF file without section headers",
+                 [&] { infer_sections(headers_, content_.bytes()); });
+  }
   for (size_t i = 0; i < headers_.sections.size(); ++i) {
     const std::string& name = headers_.section_names[i];
     with_context("section " + name, [&] { add_section(headers_.sections[i], name); });
   }
-  has_code_ = headers_.sections.empty() || std::ranges::any_of(sections_, [](const Section& each) {
-                return each.executable && each.has_content();
-              });
+  has_code_ = std::ranges::any_of(
+      sections_, [](const Section& each) { return each.executable && each.has_content(); });
   identity_ = read_identity(*this);
   if (const Section* link = section(kDebugLinkSection)) {
     debug_link_ =

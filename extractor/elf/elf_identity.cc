@@ -53,13 +53,8 @@ void read_id(const ElfFile& file, BinaryIdentity& identity) {
     if (header.sh_type != elf::SHT_NOTE) continue;
     identity.id = find_build_id(file.sections()[i].stored.bytes(), header.sh_addralign);
     // A note that is not loaded is one that we added to a debug file: no crash reporter sees it.
-    identity.id_is_fallback = (header.sh_flags & elf::SHF_ALLOC) == 0;
-  }
-  for (const elf::Elf64_Phdr& segment : headers.segments) {
-    if (!identity.id.empty() || !headers.sections.empty()) break;
-    if (segment.p_type != elf::PT_NOTE) continue;
-    const Bytes notes = slice(file.content().bytes(), segment.p_offset, segment.p_filesz);
-    identity.id = find_build_id(notes, segment.p_align);
+    // A dwz file has no segments, and so nothing loaded.
+    identity.id_is_fallback = (header.sh_flags & elf::SHF_ALLOC) == 0 && !headers.segments.empty();
   }
   if (!identity.id.empty()) return;
   identity.id_is_fallback = true;
@@ -136,7 +131,7 @@ BinaryIdentity read_identity(const ElfFile& file) {
   identity.arch = arch_of(file.headers());
   identity.soname = with_context("dynamic section", [&] { return read_soname(file); });
   with_context("segment", [&] { read_segments(file, identity); });
-  if (!file.sections().empty()) {
+  if (file.has_section_headers()) {
     identity.layout_checksum = layout_checksum(file);
     if (file.has_code()) identity.code_checksum = code_checksum(file);
   }

@@ -68,7 +68,7 @@ void follow_moved_attributes(ElfHeaders& headers) {
 
 void ElfFile::write_stripped(const std::optional<DebugLink>& link, OutputFile& output) const {
   const ByteSink append = [&](Bytes bytes) { output.write(bytes); };
-  if (sections_.empty()) {
+  if (!has_section_headers_) {
     content_.stream_to(append);
     return;
   }

@@ -18,6 +18,14 @@ bool is_marker(std::string_view name) {
   return name.starts_with('$') || name.starts_with(".L");
 }
 
+bool is_in_code(const ElfFile& file, const elf::Elf64_Sym& symbol, bool is_function) {
+  const uint16_t index = symbol.st_shndx;
+  if (index == elf::SHN_XINDEX) return true;
+  if (index == elf::SHN_UNDEF || index >= elf::SHN_LORESERVE) return false;
+  if (!file.has_section_headers()) return is_function;
+  return index < file.sections().size() && file.sections()[index].executable;
+}
+
 Symbol::Binding binding_of(const elf::Elf64_Sym& symbol) {
   if (symbol.getBinding() == elf::STB_LOCAL) return Symbol::Binding::local;
   return symbol.getBinding() == elf::STB_WEAK ? Symbol::Binding::weak : Symbol::Binding::global;
@@ -39,10 +47,7 @@ void read_code_symbols(const ElfFile& file, uint32_t table_type, std::vector<Sym
     const uint8_t type = symbol.getType();
     const bool is_function = type == elf::STT_FUNC || type == elf::STT_GNU_IFUNC;
     if (!is_function && type != elf::STT_NOTYPE) continue;
-    if (symbol.st_shndx != elf::SHN_XINDEX &&
-        (symbol.st_shndx >= sections.size() || !sections[symbol.st_shndx].executable)) {
-      continue;
-    }
+    if (!is_in_code(file, symbol, is_function)) continue;
     const std::string_view name = ByteReader(names, symbol.st_name).c_string();
     if (name.empty() || (!is_function && is_marker(name))) continue;
     const uint64_t address =

@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "base/crc32.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "io/checksum.h"
 
 namespace symship {
 namespace {
@@ -14,9 +14,7 @@ namespace {
 using FilePointer = std::shared_ptr<const ObjectFile>;
 
 bool is_side_file(const ObjectFile& file) {
-  const bool is_split_dwarf = file.section(".debug_info.dwo") != nullptr;
-  const bool is_dwz = !file.identity().id.empty() && file.code_ranges().empty();
-  return is_split_dwarf || is_dwz;
+  return file.section(".debug_info.dwo") != nullptr || file.identity().is_dwz_file();
 }
 
 // Null for a file that is no binary: it may be one that a binary refers to.
@@ -61,12 +59,6 @@ std::vector<Module> group_by_id(const Module::Files& files, Diagnostics& diagnos
   return modules;
 }
 
-uint32_t crc_of(const InputFile& input) {
-  uint32_t crc = 0;
-  input.content().stream_to([&](Bytes part) { crc = crc32_of(part, crc); });
-  return crc;
-}
-
 void follow_debug_link(Module& module, const SideFiles& side_files) {
   const ObjectFile& binary = module.richest();
   const std::optional<DebugLink>& link = binary.debug_link();
@@ -77,7 +69,7 @@ void follow_debug_link(Module& module, const SideFiles& side_files) {
         const BinaryIdentity& other = candidate.identity();
         if (candidate.richness() <= binary.richness()) return false;
         if (other.layout_checksum != identity.layout_checksum) return false;
-        return identity.id_is_fallback ? crc_of(candidate.input()) == link->crc
+        return identity.id_is_fallback ? crc32_of(candidate.input().content()) == link->crc
                                        : other.id == identity.id;
       });
   if (found) module.add_supplement(std::move(found));

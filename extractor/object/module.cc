@@ -18,7 +18,8 @@ void Module::add_supplement(std::shared_ptr<const ObjectFile> file) {
   files_.push_back(std::move(file));
   // The name breaks ties, so that the order of the inputs does not show in the output.
   std::ranges::stable_sort(files_, std::greater(), [](const auto& each) {
-    return std::tuple(each->richness(), each->has_code(), each->input().file_name());
+    return std::tuple(each->richness(), each->has_section_headers(), each->has_code(),
+                      each->input().file_name());
   });
 }
 

@@ -38,14 +38,17 @@ std::unique_ptr<ObjectFile> ObjectFile::open(const InputFile& input) {
     }
     if (!is_object(content.bytes())) fail("not an ELF binary");
     std::unique_ptr<ObjectFile> file = std::make_unique<ElfFile>(input, content);
-    file->name_the_binary();
+    file->name_the_binary(is_linked(content.bytes()));
     return file;
   });
 }
 
-void ObjectFile::name_the_binary() {
+void ObjectFile::name_the_binary(bool linked) {
   identity_.name = shipped_name(input_.file_name());
-  if (!has_code_) {
+  if (!linked && !identity_.id.empty() && code_ranges().empty()) {
+    identity_.name = input_.file_name();
+    identity_.name_source = NameSource::dwz_file;
+  } else if (!has_code_) {
     identity_.name_source = NameSource::debug_file;
   } else if (richness().level >= SymbolLevel::symtab) {
     identity_.name_source = NameSource::unstripped;

@@ -52,6 +52,9 @@ class ObjectFile {
   // The id is empty if the file has neither an id nor the code to compute one from.
   const BinaryIdentity& identity() const { return identity_; }
   bool has_code() const { return has_code_; }
+  // Without them, sections() holds the few that the segments lead to, and no debug file can be
+  // made.
+  bool has_section_headers() const { return has_section_headers_; }
   const std::optional<DebugLink>& debug_link() const { return debug_link_; }
 
   const std::vector<Section>& sections() const { return sections_; }
@@ -78,11 +81,12 @@ class ObjectFile {
 
   BinaryIdentity identity_;
   bool has_code_ = false;
+  bool has_section_headers_ = true;
   std::optional<DebugLink> debug_link_;
   std::vector<Section> sections_;
 
  private:
-  void name_the_binary();
+  void name_the_binary(bool linked);
 
   InputFile input_;
 };
