@@ -6,3 +6,10 @@ pytest.register_assert_rewrite("support")
 
 # The oracles must read the files that a test gives them, and nothing from a server.
 os.environ.pop("DEBUGINFOD_URLS", None)
+
+
+@pytest.fixture(scope="session")
+def forms(tmp_path_factory):
+    from support.libraries import Forms  # only now, so that its assertions are rewritten
+
+    return Forms(tmp_path_factory)
