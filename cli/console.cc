@@ -48,6 +48,7 @@ void Console::error(const std::string& message) {
 }
 
 void Console::print(std::string_view text) {
+  has_printed_ = true;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_print();
 }
 
@@ -60,6 +61,10 @@ void Console::print_json(Json result) {
   result["warnings"] = warnings_;
   result["errors"] = errors_;
   print(to_json_text(result) + '\n');
+}
+
+void Console::print_json_of_failure() {
+  if (json_ && !has_printed_) print_json(Json::object());
 }
 
 std::string to_json_text(const Json& json) {

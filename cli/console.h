@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -31,11 +32,14 @@ class Console : public Diagnostics {
   void flush();
   // Prints a command's one JSON object, with the run's "warnings" and "errors" added.
   void print_json(Json result);
+  // Gives a run that failed before it had a result a JSON object all the same.
+  void print_json_of_failure();
 
  private:
   void report(std::string_view label, const std::string& message, std::vector<std::string>& log);
 
   bool json_;
+  std::atomic<bool> has_printed_ = false;
   mutable std::mutex mutex_;
   std::vector<std::string> warnings_;
   std::vector<std::string> errors_;

@@ -45,7 +45,9 @@ int run_command(Command& command, bool json) {
   } catch (const std::exception& error) {
     console.error(error.what());
   }
-  return console.has_errors() ? kFailure : 0;
+  if (!console.has_errors()) return 0;
+  console.print_json_of_failure();
+  return kFailure;
 }
 
 int run(int argc, char** argv) {

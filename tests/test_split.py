@@ -174,12 +174,13 @@ def test_a_dwz_file_gets_an_entry_that_gdb_finds(tmp_path):
 
 @pytest.fixture(scope="module")
 def large(tmp_path_factory, forms):
-    """A library with a debug section of several shards."""
+    """A library with a debug section of two shards."""
 
     def build(folder):
         generator = random.Random(1)
-        blocks = [generator.randbytes(4099) for _ in range(4)]
-        (folder / "filler").write_bytes(b"".join(generator.choices(blocks, k=4200)))
+        # binutils takes a section that is ten times the size of its file for corrupt.
+        blocks = (generator.randbytes(500) * 9 for _ in range(2000))
+        (folder / "filler").write_bytes(b"".join(blocks))
         objcopy(forms.whole, folder / "libx.so", f"--add-section=.debug_filler={folder}/filler")
 
     return build_once(tmp_path_factory, "large-library", build) / "libx.so"
