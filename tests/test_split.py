@@ -262,7 +262,7 @@ def test_more_sections_than_the_file_header_can_count(tmp_path, host):
     lines = (f'.section .extra{n},"",@progbits\n.byte 1\n' for n in range(66000))
     (tmp_path / "many.s").write_text("".join(lines))
     binary = library(tmp_path / "libx.so", tmp_path / "many.s")
-    stripped, _ = split(binary, tmp_path)
+    stripped, _ = split(binary, tmp_path, "--jobs", 1)
     assert run(*host("x86_64"), stripped).stdout == ANSWER
     address = address_of(binary, "hidden_sum")
     assert symbolize(stripped, address) == symbolize(binary, address)

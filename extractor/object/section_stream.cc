@@ -25,16 +25,19 @@ struct Shard {
 };
 
 // Each shard is a whole frame; readers take a run of frames as one stream.
-ByteVector compress_zstd(Bytes input) {
+ByteVector compress_zstd(Bytes input, std::string_view section_name) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> owner(ZSTD_createCCtx(),
                                                                                 ZSTD_freeCCtx);
   thread_local ByteVector buffer;
   ZSTD_CCtx* context = owner.get();
-  // DWARF repeats itself in short runs, far apart: each unit describes the same types again. So the
-  // fastest search with a large table is both quicker and smaller on it than zstd's level 3.
-  ZSTD_CCtx_setParameter(context, ZSTD_c_strategy, ZSTD_fast);
+  // .debug_info repeats itself in short runs, far apart, as each unit describes the same types
+  // again. There the fastest search with a large table is both quicker and smaller than zstd's
+  // level 3. Strings and lists have long matches, which a second table finds.
+  const bool has_short_runs = section_name == ".debug_info";
+  ZSTD_CCtx_setParameter(context, ZSTD_c_strategy, has_short_runs ? ZSTD_fast : ZSTD_dfast);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, has_short_runs ? 18 : 16);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_chainLog, 15);
   ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 5);
-  ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 18);
   ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, std::countr_zero(kShardSize));
   buffer.resize(std::max(buffer.size(), ZSTD_compressBound(input.size())));
   const size_t size =
@@ -84,10 +87,10 @@ std::vector<Shard> cut_into_shards(std::span<const SectionCopy> copies) {
   return shards;
 }
 
-ByteVector compress(Shard& shard) {
+ByteVector compress(Shard& shard, std::string_view section_name) {
   const Bytes input = shard.input.bytes();
   if (shard.compression == Compression::none) return {};
-  if (shard.compression == Compression::zstd) return compress_zstd(input);
+  if (shard.compression == Compression::zstd) return compress_zstd(input, section_name);
   shard.adler = adler32_z(1, input.data(), input.size());
   return compress_deflate(input, shard.is_last);
 }
@@ -99,7 +102,7 @@ void stream_sections(std::span<const SectionCopy> copies, const std::function<vo
   std::vector<Shard> shards = cut_into_shards(copies);
   uint32_t adler = 1;
   const auto produce = [&](size_t i) {
-    ByteVector compressed = compress(shards[i]);
+    ByteVector compressed = compress(shards[i], copies[shards[i].copy].section->name);
     shards[i].input.release();
     return compressed;
   };
