@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "extractor/built_table.h"
+#include "extractor/unwind/unwind_builder.h"
 #include "io/checksum.h"
 
 namespace symship {
@@ -107,7 +108,7 @@ class EntryBuilder {
 
   void add_unwind_table() {
     if (is_settled(kUnwindFile, {.source_bytes = module_.unwind_data_size()})) return;
-    add_table(kUnwindFile, {});
+    add_table(kUnwindFile, build_unwind_table(module_));
   }
 
   void add_executable() {

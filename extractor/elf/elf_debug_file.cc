@@ -17,7 +17,7 @@ bool is_loaded(const elf::Elf64_Shdr& header) {
 // The type of a loaded section whose content the debug file keeps.
 std::optional<uint32_t> kept_type(std::string_view name, uint32_t type, bool has_symbol_table) {
   if (type == elf::SHT_NOTE) return type;
-  if (name == ".eh_frame" || name == ".eh_frame_hdr" || name == ".ARM.extab") {
+  if (name == ".eh_frame" || name == ".eh_frame_hdr" || name.starts_with(".ARM.extab")) {
     return elf::SHT_PROGBITS;
   }
   if (name == ".ARM.exidx") return elf::SHT_ARM_EXIDX;

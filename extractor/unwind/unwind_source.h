@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "formats/unwind_writer.h"
+
+namespace symship {
+
+// What one kind of unwind data says about a binary's code.
+struct UnwindSource {
+  struct Function {
+    AddressRange range;
+    size_t first_step = 0;
+    size_t step_count = 0;
+  };
+
+  std::vector<Function> functions;  // in any order; they may overlap
+  std::vector<UnwindStep> steps;
+
+  uint64_t skipped = 0;
+  uint64_t skipped_bytes = 0;
+  std::string first_problem;
+
+  // Gives the steps from `first_step` on to a function.
+  void add_function(AddressRange range, size_t first_step) {
+    functions.push_back({range, first_step, steps.size() - first_step});
+  }
+
+  void skip_record(uint64_t offset, uint64_t size, const Error& error) {
+    if (skipped++ == 0) first_problem = fmt::format("at offset {:#x}: {}", offset, error.what());
+    skipped_bytes += size;
+  }
+};
+
+}  // namespace symship
