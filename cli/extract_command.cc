@@ -2,6 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/debug_folders.h"
+#include "cli/mapping_flags.h"
+#include "cli/mapping_report.h"
 #include "cli/module_report.h"
 #include "extractor/extract.h"
 
@@ -38,8 +40,9 @@ class ExtractCommand : public Command {
     arguments.describe(
         "Split the debug data off binaries and write it, with its tables, to a bundle",
         "  symship extract build/libgame.so --out bundle\n"
-        "  symship extract build/lib symbols.zip --out bundle --strip-to ship");
-    arguments.list("INPUT", "", inputs_, Need::required,
+        "  symship extract build/lib symbols.zip --out bundle --strip-to ship\n"
+        "  symship extract app.apk --mapping mapping.txt --release app@1.2 --out bundle");
+    arguments.list("INPUT", "", inputs_, Need::optional,
                    "Binaries, debug files, folders, zips, APKs, AABs and AARs");
     arguments.text("-o,--out", "BUNDLE", out_, Need::required, "The folder to write or add to");
     arguments.text("--strip-to", "DIR", strip_to_, Need::optional,
@@ -49,12 +52,13 @@ class ExtractCommand : public Command {
     arguments.choice("--compress", compression_,
                      {kCompressionNames.names.begin(), kCompressionNames.names.end()},
                      "How to compress the debug file's DWARF (default: zstd)");
+    mapping_flags_.declare(arguments);
     debug_folders_.declare(arguments);
   }
 
   void run(Console& console) override {
-    const std::vector<ExtractedModule> modules = extract(options(), console);
-    if (modules.empty() && !console.has_errors()) {
+    const auto [modules, mappings] = extract(options(), console);
+    if (modules.empty() && mappings.empty() && !console.has_errors()) {
       console.error(inputs_.size() == 1 ? inputs_[0] + ": holds no shared library or executable"
                                         : "the inputs hold no shared library or executable");
     }
@@ -63,9 +67,16 @@ class ExtractCommand : public Command {
       for (const ExtractedModule& module : modules) {
         json[json_list_of(module.manifest.binary)].push_back(to_json(module));
       }
+      for (const ExtractedMapping& mapping : mappings) {
+        json["mappings"].push_back(mapping_json(mapping.manifest, mapping.inputs));
+        json["mappings"].back()["written"] = mapping.written;
+      }
       console.print_json(std::move(json));
     } else {
       for (const ExtractedModule& module : modules) console.print(describe(module));
+      for (const ExtractedMapping& mapping : mappings) {
+        console.print(describe_mapping(mapping.manifest, mapping.inputs));
+      }
     }
   }
 
@@ -77,6 +88,7 @@ class ExtractCommand : public Command {
                            .debug_folders = debug_folders_.paths()};
     if (!only_.empty()) options.files = {only_.begin(), only_.end()};
     if (!strip_to_.empty()) options.strip_to = to_path(strip_to_);
+    mapping_flags_.apply_to(options);
     return options;
   }
 
@@ -85,6 +97,7 @@ class ExtractCommand : public Command {
   std::string strip_to_;
   std::vector<std::string> only_;
   std::string compression_ = "zstd";
+  MappingFlags mapping_flags_;
   DebugFolders debug_folders_;
 };
 

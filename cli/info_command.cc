@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/debug_folders.h"
+#include "cli/mapping_info.h"
 #include "cli/module_report.h"
 #include "extractor/inputs/load_modules.h"
 #include "formats/store_layout.h"
@@ -22,9 +23,10 @@ struct Item {
 void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
   FolderStore bundle(root);
   for (const std::string& key : bundle.list()) {
+    if (!key.starts_with(kBuildIdFolder)) continue;
     try {
       const std::optional<Manifest> entry = bundle.find(key);
-      if (!entry || entry->mapping) continue;
+      if (!entry) continue;
       for (const auto& [name, file] : entry->files) bundle.open(*entry, name);
       items.push_back({{to_text(root / key)},
                        entry->binary,
@@ -80,34 +82,39 @@ class InfoCommand : public Command {
     arguments.describe("Show the ids of binaries, what they hold and how to get what they lack",
                        "  symship info libgame.so\n"
                        "  symship info app-release.apk bundle");
-    arguments.list("FILE", "", inputs_, Need::required, "Binaries, folders, archives and bundles");
+    arguments.list("FILE", "", inputs_, Need::required,
+                   "Binaries, mappings, folders, archives and bundles");
     debug_folders_.declare(arguments);
   }
 
   void run(Console& console) override {
     std::vector<Item> items;
+    MappingInfo mappings;
     std::vector<Path> binaries;
     for (const Path& path : to_paths(inputs_)) {
-      std::error_code missing;
-      if (std::filesystem::is_directory(path / kBuildIdFolder, missing)) {
+      if (FolderStore::is_store(path)) {
         add_bundle(path, items, console);
+        mappings.add_bundle(path, console);
       } else {
         binaries.push_back(path);
       }
     }
-    const LoadOptions options{.debug_folders = debug_folders_.paths()};
+    const LoadOptions options{.debug_folders = debug_folders_.paths(), .find_mappings = true};
     const LoadedModules loaded = load_modules(binaries, options, console);
     for (const Module& module : loaded.modules) items.push_back(item_of(module));
-    if (items.empty() && !console.has_errors()) {
+    mappings.add_inputs(loaded.mapping_inputs, console);
+    if (items.empty() && mappings.empty() && !console.has_errors()) {
       console.error("the inputs hold no shared library or executable");
     }
 
     if (console.wants_json()) {
       Json json = {{"modules", Json::array()}};
       for (const Item& item : items) json[json_list_of(item.binary)].push_back(to_json(item));
+      mappings.add_to(json);
       console.print_json(std::move(json));
     } else {
       for (const Item& item : items) console.print(describe(item));
+      console.print(mappings.describe());
     }
   }
 

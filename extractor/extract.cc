@@ -9,6 +9,7 @@
 #include "extractor/dwz_files.h"
 #include "extractor/entry_builder.h"
 #include "extractor/inputs/load_modules.h"
+#include "extractor/release_record.h"
 #include "extractor/stripped_copies.h"
 
 namespace symship {
@@ -38,9 +39,10 @@ std::vector<size_t> largest_first(const std::vector<Module>& modules) {
 
 }  // namespace
 
-std::vector<ExtractedModule> extract(const ExtractOptions& options, Diagnostics& diagnostics) {
+Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
   LoadOptions load_options{.debug_folders = options.debug_folders,
-                           .excluded_folders = {options.bundle}};
+                           .excluded_folders = {options.bundle},
+                           .find_mappings = true};
   if (options.strip_to) load_options.excluded_folders.push_back(*options.strip_to);
   const LoadedModules loaded = load_modules(options.inputs, load_options, diagnostics);
   std::vector<Module> modules = loaded.modules;
@@ -72,10 +74,14 @@ std::vector<ExtractedModule> extract(const ExtractOptions& options, Diagnostics&
     }
   });
 
-  std::vector<ExtractedModule> extracted;
+  Extracted extracted;
   for (std::optional<ExtractedModule>& result : results) {
-    if (result) extracted.push_back(std::move(*result));
+    if (result) extracted.modules.push_back(std::move(*result));
   }
+  extracted.mappings =
+      extract_mappings(options.mappings, sort_mapping_inputs(loaded.mapping_inputs, diagnostics),
+                       bundle, diagnostics);
+  if (options.release) add_to_release(*options.release, extracted, bundle, diagnostics);
   return extracted;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/diagnostics.h"
+#include "extractor/mapping/extract_mappings.h"
 #include "extractor/object/section.h"
 #include "formats/manifest.h"
 #include "formats/store_layout.h"
@@ -23,6 +24,8 @@ struct ExtractOptions {
   Compression compression = Compression::zstd;
   std::optional<Path> strip_to;
   std::vector<Path> debug_folders;
+  MappingOptions mappings;
+  std::optional<std::string> release;
 };
 
 struct ExtractedModule {
@@ -32,8 +35,13 @@ struct ExtractedModule {
   std::vector<Path> stripped;        // what --strip-to wrote
 };
 
-// Writes an entry into the bundle for each binary in the inputs, and for their dwz files. A
-// binary that fails is reported and left out of the result; the others are finished.
-std::vector<ExtractedModule> extract(const ExtractOptions& options, Diagnostics& diagnostics);
+struct Extracted {
+  std::vector<ExtractedModule> modules;
+  std::vector<ExtractedMapping> mappings;
+};
+
+// Writes an entry into the bundle for each binary and mapping in the inputs, and for their dwz
+// files. One that fails is reported and left out of the result; the others are finished.
+Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics);
 
 }  // namespace symship

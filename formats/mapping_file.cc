@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
-#include "base/byte_writer.h"
 #include "base/crc32.h"
 #include "base/error.h"
 #include "base/zstd_frame.h"
@@ -15,6 +14,7 @@ constexpr std::string_view kMagic("\x50\x2a\x4d\x18\x0c\0\0\0SYMSHMAP", 16);
 constexpr uint32_t kSkippableFrame = 0x184d2a50;
 constexpr uint64_t kHeaderSize = kMagic.size() + 4;
 constexpr uint64_t kFrameHeaderSize = 8;
+constexpr uint64_t kBlockEntrySize = 9;
 constexpr uint64_t kBucketEntrySize = 12;
 constexpr uint64_t kTrailerSize = 12;
 constexpr uint64_t kNamesPerBucket = 512;
@@ -45,12 +45,15 @@ void MappingFileWriter::write(Bytes bytes) {
   size_ += bytes.size();
 }
 
-void MappingFileWriter::add_block(Bytes frame, std::span<const uint32_t> name_hashes) {
+void MappingFileWriter::add_block(Bytes frame, std::span<const uint32_t> name_hashes,
+                                  MapVersion version) {
   for (const uint32_t hash : name_hashes) {
-    names_[hash >> 24].push_back(uint64_t{hash} << 32 | block_ends_.size());
+    names_[hash >> 24].push_back(uint64_t{hash} << 32 | block_count_);
   }
   write(frame);
-  block_ends_.push_back(size_);
+  blocks_.u64(size_);
+  blocks_.u8(static_cast<uint8_t>(version));
+  ++block_count_;
 }
 
 void MappingFileWriter::finish() {
@@ -59,9 +62,9 @@ void MappingFileWriter::finish() {
   const uint32_t bucket_count = name_count / kNamesPerBucket + 1;
 
   ByteWriter directory;
-  directory.u32(block_ends_.size());
+  directory.u32(block_count_);
   directory.u32(bucket_count);
-  for (const uint64_t end : block_ends_) directory.u64(end);
+  directory.bytes(blocks_.view());
 
   ByteWriter buckets;
   uint32_t closed = 0;
@@ -116,13 +119,17 @@ MappingFile::MappingFile(Bytes bytes) : bytes_(bytes) {
   ByteReader reader(directory);
   block_count_ = reader.u32();
   bucket_count_ = reader.u32();
-  block_ends_ = reader.bytes(block_count_ * sizeof(uint64_t));
+  blocks_ = reader.bytes(block_count_ * kBlockEntrySize);
   buckets_ = reader.bytes(bucket_count_ * kBucketEntrySize);
 }
 
 uint64_t MappingFile::block_start(uint32_t number) const {
   if (number == 0) return kHeaderSize;
-  return ByteReader(block_ends_, (number - 1) * sizeof(uint64_t)).u64();
+  return ByteReader(blocks_, (number - 1) * kBlockEntrySize).u64();
+}
+
+MapVersion MappingFile::version_at_start_of(uint32_t block) const {
+  return static_cast<MapVersion>(ByteReader(blocks_, block * kBlockEntrySize + 8).u8());
 }
 
 Bytes MappingFile::compressed_block(uint32_t number) const {

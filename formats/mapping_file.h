@@ -9,7 +9,8 @@
 //   index    a skippable frame: u32 0x184d2a50, u32 size of the rest, then
 //     buckets    per name: uleb hash less the one before in this bucket, uleb block number
 //     directory  u32 number of blocks, u32 number of buckets,
-//                per block: u64 offset of its end; per bucket: u64 offset of its end, u32 CRC-32
+//                per block: u64 offset of its end, u8 the MapVersion in force at its start
+//                per bucket: u64 offset of its end, u32 CRC-32
 //     trailer    u64 offset of the directory, u32 CRC-32 of the directory
 //
 // A name with the hash h is in bucket h * buckets / 2^32. Each bucket is sorted by hash.
@@ -17,7 +18,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/bytes.h"
+#include "base/byte_writer.h"
+#include "formats/mapping_metadata.h"
 
 namespace symship {
 
@@ -32,7 +34,8 @@ class MappingFileWriter {
   explicit MappingFileWriter(ByteSink sink);
 
   // `frame` is the block, compressed; `name_hashes` are those of its classes.
-  void add_block(Bytes frame, std::span<const uint32_t> name_hashes);
+  void add_block(Bytes frame, std::span<const uint32_t> name_hashes,
+                 MapVersion version = MapVersion::none);
   void finish();
 
  private:
@@ -40,7 +43,8 @@ class MappingFileWriter {
 
   ByteSink sink_;
   uint64_t size_ = 0;
-  std::vector<uint64_t> block_ends_;
+  uint32_t block_count_ = 0;
+  ByteWriter blocks_;
   // hash << 32 | block, by the hash's top byte, so that no list grows large enough to be costly.
   std::vector<std::vector<uint64_t>> names_;
 };
@@ -58,6 +62,7 @@ class MappingFile {
   uint32_t block_count() const { return block_count_; }
   Bytes compressed_block(uint32_t number) const;
   ByteVector block(uint32_t number) const;
+  MapVersion version_at_start_of(uint32_t block) const;
   // The blocks that may hold the class, in ascending order.
   std::vector<uint32_t> blocks_of(std::string_view class_name, ClassNameKind kind) const;
 
@@ -67,7 +72,7 @@ class MappingFile {
   Bytes bytes_;
   uint32_t block_count_ = 0;
   uint32_t bucket_count_ = 0;
-  Bytes block_ends_;
+  Bytes blocks_;
   Bytes buckets_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "extractor/mapping/mapping_inputs.h"
 #include "io/checksum.h"
 
 namespace symship {
@@ -88,11 +89,14 @@ bool is_part_of_any(const std::vector<Module>& modules, const ObjectFile& file) 
 
 LoadedModules load_modules(std::span<const Path> paths, const LoadOptions& options,
                            Diagnostics& diagnostics) {
-  const auto wanted = [](std::string_view path, Bytes start) {
-    return ObjectFile::is_object(start) || path.ends_with(".so");
+  const auto wanted = [&](std::string_view path, Bytes start) {
+    return ObjectFile::is_object(start) || path.ends_with(".so") ||
+           (options.find_mappings && is_app_part(path));
   };
-  const std::vector<InputFile> inputs =
+  std::vector<InputFile> inputs =
       find_input_files(paths, {wanted, options.excluded_folders}, diagnostics);
+  std::vector<InputFile> mapping_inputs;
+  if (options.find_mappings) mapping_inputs = take_mapping_inputs(inputs);
 
   Module::Files opened(inputs.size());
   parallel_for(inputs.size(), [&](size_t i) {
@@ -103,7 +107,8 @@ LoadedModules load_modules(std::span<const Path> paths, const LoadOptions& optio
     }
   });
 
-  LoadedModules loaded{.side_files = SideFiles(options.debug_folders)};
+  LoadedModules loaded{.side_files = SideFiles(options.debug_folders),
+                       .mapping_inputs = std::move(mapping_inputs)};
   Module::Files with_id;
   Module::Files without_id;
   for (size_t i = 0; i < inputs.size(); ++i) {

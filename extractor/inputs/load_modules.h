@@ -14,11 +14,14 @@ struct LoadOptions {
   bool follow_debug_links = true;
   std::vector<Path> debug_folders;
   std::vector<Path> excluded_folders;
+  // Also collect mappings and the parts of apps that name one, in the same search.
+  bool find_mappings = false;
 };
 
 struct LoadedModules {
   std::vector<Module> modules;  // in the order of their first files
   SideFiles side_files;
+  std::vector<InputFile> mapping_inputs;  // for sort_mapping_inputs()
 };
 
 // Finds the binaries in the given files, folders and archives and groups their files by id. A file

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "extractor/extract.h"
+
+namespace symship {
+
+// extract's --mapping, --mapping-uuid and --release.
+class MappingFlags {
+ public:
+  void declare(Arguments& arguments) {
+    arguments.list("--mapping", "FILE", files_, Need::optional,
+                   "An R8 or ProGuard mapping.txt; an AAB's own is found without this");
+    arguments.list("--mapping-uuid", "UUID", uuids_, Need::optional,
+                   "A Sentry UUID that the app carries, if the app is not among the inputs");
+    arguments.text("--release", "NAME", release_, Need::optional,
+                   "Record the ids under this name, for crashes that carry none");
+  }
+
+  void apply_to(ExtractOptions& options) const {
+    if (options.inputs.empty() && files_.empty())
+      throw UsageError("INPUT or --mapping is required");
+    options.mappings.files = to_paths(files_);
+    for (const std::string& given : uuids_) {
+      const std::string uuid = canonical_mapping_name(given);
+      if (!is_uuid(uuid)) throw UsageError("--mapping-uuid: \"" + given + "\" is not a UUID");
+      options.mappings.uuids.insert(uuid);
+    }
+    if (release_.empty()) return;
+    try {
+      check_release_name(release_);
+    } catch (const Error& error) {
+      throw UsageError(std::string("--release: ") + error.what());
+    }
+    options.release = release_;
+  }
+
+ private:
+  std::vector<std::string> files_;
+  std::vector<std::string> uuids_;
+  std::string release_;
+};
+
+}  // namespace symship

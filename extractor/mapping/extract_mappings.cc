@@ -1,0 +1,211 @@
+#include "extractor/mapping/extract_mappings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "extractor/mapping/mapping_packer.h"
+#include "extractor/mapping/mapping_text.h"
+#include "formats/store_layout.h"
+#include "io/checksum.h"
+#include "io/output_file.h"
+
+namespace symship {
+namespace {
+
+// A mapping that is ready to be committed.
+struct StagedMapping {
+  Manifest manifest;
+  std::vector<std::string> inputs;
+  std::unique_ptr<StagingFolder> staging;
+  bool is_from_an_app = false;
+
+  MappingIdentity& identity() { return *manifest.mapping; }
+};
+
+StagedMapping stage(const InputFile& input, const FolderStore& bundle, Diagnostics& diagnostics) {
+  StagedMapping staged{.inputs = {input.origin},
+                       .staging = std::make_unique<StagingFolder>(bundle.root())};
+  OutputFile output(staged.staging->path() / kMappingFile);
+  Checksum checksum;
+  const auto write = [&](Bytes part) {
+    output.write(part);
+    checksum.add(part);
+  };
+  staged.manifest.mapping = read_mapping(input, write, diagnostics);
+  staged.manifest.files[std::string(kMappingFile)] = {output.size(), checksum.hex()};
+  output.commit();
+  return staged;
+}
+
+bool has_any_name(const MappingIdentity& mapping, const std::set<std::string>& names) {
+  return std::ranges::any_of(names,
+                             [&](const std::string& name) { return mapping.is_named(name); });
+}
+
+class MappingExtractor {
+ public:
+  MappingExtractor(FolderStore& bundle, Diagnostics& diagnostics)
+      : bundle_(bundle), diagnostics_(diagnostics) {}
+
+  void add(MappingInputs inputs) {
+    std::vector<std::optional<size_t>> places;
+    for (const InputFile& input : inputs.mappings) {
+      places.emplace_back();
+      report_failure_of([&] { places.back() = add_staged(stage(input, bundle_, diagnostics_)); });
+    }
+    for (AppIds& app : inputs.apps) {
+      if (app.own_mapping && !places[*app.own_mapping]) continue;
+      if (app.own_mapping) app.own_mapping = places[*app.own_mapping];
+      if (app.own_mapping) staged_[*app.own_mapping].is_from_an_app = true;
+      apps_.push_back(std::move(app));
+    }
+  }
+
+  void add_file(const Path& path) {
+    report_failure_of([&] {
+      MappingInputs inputs = open_mapping_input(path, diagnostics_);
+      if (inputs.mappings.empty()) fail("{}: is an archive that holds no mapping", to_text(path));
+      add(std::move(inputs));
+    });
+  }
+
+  void add_uuids(const std::set<std::string>& uuids) {
+    if (uuids.empty() || has_failed_) return;
+    if (staged_.size() != 1) {
+      diagnostics_.error(
+          fmt::format("--mapping-uuid needs one mapping, but the inputs hold {}", staged_.size()));
+      return;
+    }
+    for (const std::string& uuid : uuids) staged_[0].identity().add_uuid(uuid, UuidSource::app);
+  }
+
+  std::vector<ExtractedMapping> commit() {
+    for (const AppIds& app : apps_) tie_to_its_mapping(app);
+    std::vector<ExtractedMapping> results;
+    for (const StagedMapping& staged : staged_) {
+      report_failure_of([&] { results.push_back(commit_one(staged)); });
+    }
+    return results;
+  }
+
+ private:
+  template <typename Action>
+  void report_failure_of(Action action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      diagnostics_.error(error.what());
+      has_failed_ = true;
+    }
+  }
+
+  // The same mapping may come twice, as a file and in an AAB.
+  size_t add_staged(StagedMapping added) {
+    for (size_t i = 0; i < staged_.size(); ++i) {
+      if (staged_[i].identity().id != added.identity().id) continue;
+      staged_[i].manifest =
+          plan_merge(staged_[i].manifest, added.manifest, OnTie::keep_stored).merged;
+      staged_[i].inputs.push_back(added.inputs[0]);
+      return i;
+    }
+    staged_.push_back(std::move(added));
+    return staged_.size() - 1;
+  }
+
+  // A UUID may be random, so an app that carries nothing else is taken to belong to the one mapping
+  // that was given with it.
+  StagedMapping* mapping_of(const AppIds& app) {
+    if (app.own_mapping) return &staged_[*app.own_mapping];
+    for (const std::set<std::string>* names : {&app.mapping_ids, &app.uuids, &app.map_ids}) {
+      for (StagedMapping& staged : staged_) {
+        if (has_any_name(staged.identity(), *names)) return &staged;
+      }
+    }
+    if (staged_.size() != 1 || staged_[0].is_from_an_app || !app.mapping_ids.empty())
+      return nullptr;
+    return app.map_ids.empty() || staged_[0].identity().map_id.empty() ? staged_.data() : nullptr;
+  }
+
+  void tie_to_its_mapping(const AppIds& app) {
+    if (StagedMapping* staged = mapping_of(app)) {
+      for (const std::string& uuid : app.uuids) staged->identity().add_uuid(uuid, UuidSource::app);
+      return;
+    }
+    if (has_failed_) return;
+    const std::string needs =
+        fmt::format("{}: needs the mapping {}", app.origin, fmt::join(app.names(), " or "));
+    if (apps_.size() == 1 && staged_.size() == 1) {
+      diagnostics_.error(
+          fmt::format("{}, but {} is from another build", needs, staged_[0].inputs[0]));
+    } else if (!std::ranges::all_of(app.names(), [&](const auto& id) { return is_stored(id); })) {
+      diagnostics_.warning(needs + "; give it with --mapping");
+    }
+  }
+
+  bool is_stored(const std::string& name) {
+    return (is_mapping_id(name) && bundle_.find(mapping_key(name))) ||
+           bundle_.read_record(mapping_alias_key(name));
+  }
+
+  ExtractedMapping commit_one(const StagedMapping& staged) {
+    MergePlan plan = bundle_.commit(staged.manifest, *staged.staging, OnTie::take_incoming);
+    const MappingIdentity& mapping = *plan.merged.mapping;
+    for (const std::string& name : mapping.aliases()) {
+      const MergedRecord alias = bundle_.commit_record(
+          mapping_alias_key(name), write_record(MappingAlias{name, {mapping.id}}));
+      for (const std::string& conflict : alias.conflicts) {
+        diagnostics_.warning(staged.inputs[0] + ": " + conflict);
+      }
+    }
+    return {std::move(plan.merged), staged.inputs, std::move(plan.files_to_write)};
+  }
+
+  FolderStore& bundle_;
+  Diagnostics& diagnostics_;
+  std::vector<StagedMapping> staged_;
+  std::vector<AppIds> apps_;
+  bool has_failed_ = false;
+};
+
+}  // namespace
+
+MappingIdentity read_mapping(const InputFile& file, const ByteSink& sink,
+                             Diagnostics& diagnostics) {
+  const Blob content = file.content();
+  const MappingText text = with_context(file.origin, [&] { return MappingText(content); });
+  MappingIdentity identity = text.read_header();
+  PackedMapping packed;
+  parallel_for(2, [&](size_t i) {
+    if (i == 0) {
+      text.add_checksums(identity);
+    } else if (sink) {
+      packed = pack_mapping(text.clean(), file.origin, Packing::compact, sink, diagnostics);
+    } else {
+      packed = pack_mapping(text.clean(), file.origin, Packing::quick, [](Bytes) {}, diagnostics);
+    }
+  });
+  // Stored, a damaged copy would share its map id with the good one and make that ambiguous.
+  if (packed.malformed_lines != 0) {
+    fail("{}: is damaged, or is not an R8 or ProGuard mapping: it has {} malformed line{}",
+         file.origin, packed.malformed_lines, packed.malformed_lines == 1 ? "" : "s");
+  }
+  if (packed.classes == 0 && identity.compiler.empty()) {
+    fail("{}: holds no class, so it is not an R8 or ProGuard mapping", file.origin);
+  }
+  identity.classes = packed.classes;
+  return identity;
+}
+
+std::vector<ExtractedMapping> extract_mappings(const MappingOptions& options, MappingInputs found,
+                                               FolderStore& bundle, Diagnostics& diagnostics) {
+  MappingExtractor extractor(bundle, diagnostics);
+  for (const Path& path : options.files) extractor.add_file(path);
+  extractor.add(std::move(found));
+  extractor.add_uuids(options.uuids);
+  return extractor.commit();
+}
+
+}  // namespace symship

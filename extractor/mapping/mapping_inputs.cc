@@ -1,0 +1,154 @@
+#include "extractor/mapping/mapping_inputs.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "extractor/mapping/manifest_uuid.h"
+#include "extractor/mapping/mapping_text.h"
+#include "io/zip_reader.h"
+
+namespace symship {
+namespace {
+
+constexpr size_t kNotFound = std::string_view::npos;
+
+enum class Part : uint8_t { mapping, dex, manifest, properties };
+
+struct PartPath {
+  std::string_view path;
+  Part part;
+};
+
+// An AAB's paths come before the APK's paths that they end with.
+constexpr std::array<PartPath, 9> kPartPaths = {{
+    {"BUNDLE-METADATA/com.android.tools.build.obfuscation/proguard.map", Part::mapping},
+    {"base/dex/classes.dex", Part::dex},
+    {"base/manifest/AndroidManifest.xml", Part::manifest},
+    {"base/assets/sentry-debug-meta.properties", Part::properties},
+    {"base/assets/symship.properties", Part::properties},
+    {"classes.dex", Part::dex},
+    {"AndroidManifest.xml", Part::manifest},
+    {"assets/sentry-debug-meta.properties", Part::properties},
+    {"assets/symship.properties", Part::properties},
+}};
+
+const PartPath* part_at(std::string_view path) {
+  for (const PartPath& each : kPartPaths) {
+    if (!path.ends_with(each.path)) continue;
+    path.remove_suffix(each.path.size());
+    return path.empty() || path.ends_with('/') ? &each : nullptr;
+  }
+  return nullptr;
+}
+
+// R8 leaves a string like ~~R8{"backend":"dex",...,"pg-map-id":"58e175b",...} in the code.
+// Libraries that were shrunk as class files bring markers of their own, whose ids are not the
+// app's.
+void read_dex_markers(std::string_view dex, AppIds& app) {
+  constexpr std::string_view kMarker = "~~R8{";
+  constexpr std::string_view kKey = R"("pg-map-id":")";
+  for (size_t start = dex.find(kMarker); start != kNotFound;) {
+    std::string_view marker = dex.substr(start, dex.find('\0', start) - start);
+    start = dex.find(kMarker, start + marker.size());
+    const size_t key = marker.find(kKey);
+    if (key == kNotFound || marker.find(R"("backend":"cf")") != kNotFound) continue;
+    marker.remove_prefix(key + kKey.size());
+    app.map_ids.insert(canonical_mapping_name(marker.substr(0, marker.find('"'))));
+  }
+}
+
+void add_id(std::string_view text, AppIds& app) {
+  std::string id = canonical_mapping_name(trim(text));
+  if (id.empty()) return;
+  if (!is_uuid(id) && !is_mapping_id(id)) fail("\"{}\" is not a UUID", id.substr(0, 80));
+  (is_uuid(id) ? app.uuids : app.mapping_ids).insert(std::move(id));
+}
+
+void read_properties(std::string_view text, AppIds& app) {
+  consume_prefix(text, kByteOrderMark);
+  while (!text.empty()) {
+    std::string_view line = trim(take_line(text));
+    if (!consume_prefix(line, "io.sentry.ProguardUuids") && !consume_prefix(line, "mapping.id")) {
+      continue;
+    }
+    line = trim_start(line);
+    if (!consume_prefix(line, "=") && !consume_prefix(line, ":")) continue;
+    // sentry-cli joins several with '|'.
+    std::string ids(line);
+    std::ranges::replace(ids, '|', '\n');
+    for (std::string_view rest = ids; !rest.empty();) add_id(take_line(rest), app);
+  }
+}
+
+void read_part(Part part, const Blob& content, AppIds& app) {
+  if (part == Part::dex) read_dex_markers(as_text(content.bytes()), app);
+  if (part == Part::properties) read_properties(as_text(content.bytes()), app);
+  if (part == Part::manifest) add_id(read_manifest_uuid(content.bytes()).value_or(""), app);
+}
+
+}  // namespace
+
+std::vector<std::string> AppIds::names() const {
+  std::vector<std::string> all;
+  for (const std::set<std::string>* ids : {&mapping_ids, &uuids, &map_ids}) {
+    all.insert(all.end(), ids->begin(), ids->end());
+  }
+  return all;
+}
+
+bool is_app_part(std::string_view relative_path) {
+  return part_at(relative_path) != nullptr;
+}
+
+std::vector<InputFile> take_mapping_inputs(std::vector<InputFile>& found) {
+  std::vector<InputFile> taken;
+  for (InputFile& file : std::exchange(found, {})) {
+    const bool is_taken = file.named ? MappingText::is_mapping(file.content().bytes())
+                                     : is_app_part(file.relative_path);
+    (is_taken ? taken : found).push_back(std::move(file));
+  }
+  return taken;
+}
+
+MappingInputs sort_mapping_inputs(std::span<const InputFile> files, Diagnostics& diagnostics) {
+  MappingInputs inputs;
+  std::map<std::string, AppIds> apps;
+  for (const InputFile& file : files) {
+    const PartPath* place = file.named ? nullptr : part_at(file.relative_path);
+    if (place == nullptr) {
+      inputs.mappings.push_back(file);
+      continue;
+    }
+    // What is left of the origin, without the '!' or '/' before the part, names the app.
+    AppIds& app = apps[file.origin.substr(0, file.origin.size() - place->path.size() - 1)];
+    if (place->part == Part::mapping) {
+      app.own_mapping = inputs.mappings.size();
+      inputs.mappings.push_back(file);
+      continue;
+    }
+    try {
+      read_part(place->part, file.content(), app);
+    } catch (const Error& error) {
+      diagnostics.warning(
+          fmt::format("{}: cannot read the mapping's id: {}", file.origin, error.what()));
+    }
+  }
+  for (auto& [origin, app] : apps) {
+    app.origin = origin;
+    if (app.own_mapping || !app.names().empty()) inputs.apps.push_back(std::move(app));
+  }
+  return inputs;
+}
+
+MappingInputs open_mapping_input(const Path& path, Diagnostics& diagnostics) {
+  InputFile file = InputFile::on_disk(path);
+  if (!ZipReader::is_zip(file.content().bytes())) return {.mappings = {std::move(file)}};
+  const InputSearch search{[](std::string_view name, Bytes) { return is_app_part(name); }};
+  return sort_mapping_inputs(find_input_files({&path, 1}, search, diagnostics), diagnostics);
+}
+
+}  // namespace symship

@@ -1,0 +1,44 @@
+#pragma once
+
+// Finds mappings, and what apps say about the mapping that they need.
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "extractor/inputs/input_files.h"
+
+namespace symship {
+
+// What an APK or AAB, packed or not, carries of its mapping.
+struct AppIds {
+  std::string origin;
+  std::set<std::string> map_ids;      // from R8's marker in classes.dex
+  std::set<std::string> uuids;        // Sentry's, from the manifest or the assets
+  std::set<std::string> mapping_ids;  // ours, from assets/symship.properties
+  std::optional<size_t> own_mapping;  // of an AAB: its place in MappingInputs::mappings
+
+  // All the ids, the most exact kind first. Each can be given to find_mappings().
+  std::vector<std::string> names() const;
+};
+
+struct MappingInputs {
+  std::vector<InputFile> mappings;
+  std::vector<AppIds> apps;  // those that carry an id or a mapping
+};
+
+// Whether a file in a folder or archive is an AAB's mapping or may hold an app's ids.
+bool is_app_part(std::string_view relative_path);
+// Takes the parts of apps and the named mappings out of the files that a search found.
+std::vector<InputFile> take_mapping_inputs(std::vector<InputFile>& found);
+
+// A part that cannot be read is reported as a warning.
+MappingInputs sort_mapping_inputs(std::span<const InputFile> files, Diagnostics& diagnostics);
+
+// What a file that was given as a mapping holds: itself or, in an archive, the parts of apps.
+// Throws if it cannot be read.
+MappingInputs open_mapping_input(const Path& path, Diagnostics& diagnostics);
+
+}  // namespace symship

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "formats/mapping_identity.h"
+#include "io/blob.h"
+
+namespace symship {
+
+// A mapping as the user's file has it, and as we store it: without a BOM, and with LF line ends.
+class MappingText {
+ public:
+  // Whether the content starts as a mapping does.
+  static bool is_mapping(Bytes content);
+
+  // Throws, saying what the content is instead, if it is not a mapping.
+  explicit MappingText(Blob content);
+
+  const Blob& clean() const { return clean_; }
+  // What R8's header says. This costs nothing; the id and the UUIDs are left empty.
+  MappingIdentity read_header() const;
+  // Adds the id, and the UUIDs that Sentry's tools would give the file.
+  void add_checksums(MappingIdentity& identity) const;
+
+ private:
+  Blob raw_;
+  Blob clean_;
+};
+
+}  // namespace symship

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "extractor/extract.h"
+#include "store/folder_store.h"
+
+namespace symship {
+
+// Adds what was extracted to the bundle's release of this name. Warns if that then holds two
+// builds.
+void add_to_release(const std::string& name, const Extracted& extracted, FolderStore& bundle,
+                    Diagnostics& diagnostics);
+
+}  // namespace symship
