@@ -108,6 +108,26 @@ TEST(UnwindTable, FindsWhatWasWrittenAndNothingElse) {
   }
 }
 
+TEST(UnwindTable, WritesTheDocumentedExample) {
+  UnwindTableWriter writer;
+  UnwindRule rule{.cfa = UnwindLocation::register_plus(31, 0), .return_address_register = 30};
+  const uint32_t entry = writer.add_rule(rule);
+  rule.cfa.offset = 16;
+  rule.set(30, UnwindLocation::at_cfa(-8));
+  const uint32_t body = writer.add_rule(rule);
+  writer.add_function({0x1000, 0x1100}, {{{0x1000, entry}, {0x1004, body}, {0x10fc, entry}}});
+  writer.add_function({0x1108, 0x1208}, {{{0x1108, entry}, {0x110c, body}}});
+
+  const ByteVector bytes = writer.finish(Arch::arm64, BuildId(kExpression));
+  const TableFile file({"SYMSHIPU", 1, ""}, bytes);
+  EXPECT_EQ(to_hex(file.section("INFO")), "02");
+  EXPECT_EQ(to_hex(file.section("INDX")), "001000000000000000000000081200000000000007000000");
+  EXPECT_EQ(to_hex(file.section("RUNS")), "00013f08030140");
+  EXPECT_EQ(to_hex(file.section("PATT")), "0101020001010000");
+  EXPECT_EQ(to_hex(file.section("RIDX")), "00000000050000000d000000");
+  EXPECT_EQ(to_hex(file.section("RULE")), "001e041f00001e041f101e0278");
+}
+
 TEST(UnwindTable, ListsEveryRowByFunction) {
   const Sample sample(1, 300);
   const UnwindTable table(sample.bytes);
