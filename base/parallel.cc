@@ -5,6 +5,7 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -37,7 +38,11 @@ thread_local const Loop* current_loop = nullptr;
 class Pool {
  public:
   Pool() {
-    for (unsigned i = 1; i < configured_jobs; ++i) workers_.emplace_back([this] { serve(); });
+    try {
+      for (unsigned i = 1; i < configured_jobs; ++i) workers_.emplace_back([this] { serve(); });
+    } catch (const std::system_error&) {
+      return;  // Under a limit on threads or memory, those that did start do all the work.
+    }
   }
 
   ~Pool() {

@@ -28,7 +28,8 @@ std::vector<Module> find_dwz_files(const LoadedModules& loaded, Diagnostics& dia
   for (const Module& module : loaded.modules) {
     const ObjectFile& referrer = module.richest();
     const Section* link = referrer.section(".gnu_debugaltlink");
-    if (link == nullptr) continue;
+    // Debian leaves the link in binaries that it strips.
+    if (link == nullptr || referrer.section(".debug_info") == nullptr) continue;
     try {
       Module file(find_dwz_file(referrer, *link, loaded.side_files));
       const auto is_same = [&](const Module& each) {

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.cli import extract, run, symship, symship_json, tree
+from support.cli import SYMSHIP, extract, run, symship, symship_json, tree
 from support.elf_image import ElfImage
 from support.libraries import SOURCES, build_id, library, objcopy, whole_entries, write_zip
 from support.toolchain import link
@@ -190,6 +190,23 @@ def test_a_fault_at_any_step_leaves_entries_whole(tmp_path, forms, fault, has_po
         assert tree(bundle) == tree(tmp_path / "expected"), step
     assert step > 8
     assert tree(bundle) == tree(tmp_path / "expected")
+
+
+def test_a_limit_on_memory(tmp_path, forms):
+    huge = shutil.copy(forms.other, tmp_path)
+    os.truncate(huge, 1 << 32)
+    limit = ["prlimit", f"--as={1 << 30}", SYMSHIP, "extract", "--out", tmp_path / "bundle"]
+    assert f"{huge}: cannot map" in run(*limit, huge, forms.whole, status=1).stderr
+    assert list(whole_entries(tmp_path / "bundle")) == [forms.id]
+    # The stacks of this many threads do not fit.
+    result = run(*limit, forms.other, "--jobs", 1000, status=None)
+    assert result.returncode == 0 or (result.returncode == 1 and "memory" in result.stderr)
+
+
+def test_an_emptied_manifest_is_named(tmp_path, forms):
+    manifest = extract(forms.whole, out=tmp_path) / "manifest.json"
+    manifest.write_bytes(b"")
+    assert f"{manifest}: " in symship("extract", forms.whole, "-o", tmp_path, status=1).stderr
 
 
 def test_an_output_that_cannot_be_written_is_named(tmp_path, forms):

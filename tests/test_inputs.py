@@ -31,6 +31,7 @@ def test_a_build_tree_is_searched_by_content(tmp_path, forms, object_file):
     (build / "notes.txt").write_text("ELF")
     (build / "empty").touch()
     os.mkfifo(build / "pipe")
+    extract(forms.whole, out=build / "earlier-bundle")
     result = symship_json("extract", build, "--out", tmp_path / "bundle")
     assert [module["name"] for module in result["modules"]] == ["plugin.bin"]
     assert result["warnings"] == []

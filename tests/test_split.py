@@ -8,7 +8,7 @@ import zlib
 
 import pytest
 
-from support.cli import extract, manifest_of, run, symship, symship_json, tree
+from support.cli import SYMSHIP, extract, manifest_of, run, symship, symship_json, tree
 from support.elf_image import SHF_ALLOC, ElfImage
 from support.libraries import SOURCES, address_of, build_id, library, objcopy
 from support.toolchain import build_once, link, llvm
@@ -170,6 +170,10 @@ def test_a_dwz_file_gets_an_entry_that_gdb_finds(tmp_path):
     assert "type = int [1000]" in output
     warnings = symship("extract", pair[0], "--only", "debuginfo", "--out", tmp_path / "b").stderr
     assert re.search(r"lib1.so: .*dwz file.*common.debug was not found", warnings)
+    # Without DWARF, a link that strip left behind leads to nothing of use.
+    run("strip", pair[0])
+    assert ".gnu_debugaltlink" in ElfImage(pair[0]).names
+    assert "dwz file" not in symship("extract", pair[0], "--out", tmp_path / "c").stderr
 
 
 @pytest.fixture(scope="module")
@@ -256,6 +260,17 @@ def test_debug_sections_far_into_a_sparse_file(tmp_path, forms, start):
     extract(huge, out=tmp_path / "huge")
     extract(forms.whole, out=tmp_path / "usual")
     assert tree(tmp_path / "huge") == tree(tmp_path / "usual")
+
+
+def test_memory_does_not_grow_with_the_input(tmp_path, large):
+    image, size = ElfImage(large), 1 << 29
+    huge = image.change_section(".debug_filler", offset=len(image.data), size=size).save(
+        tmp_path / "libx.so"
+    )
+    os.truncate(huge, len(image.data) + size)
+    command = [SYMSHIP, "extract", huge, "--out", tmp_path / "bundle", "--jobs", 2]
+    peak_kib = run("time", "--format=%M", *command).stderr
+    assert int(peak_kib) * 1024 < size / 4
 
 
 def test_more_sections_than_the_file_header_can_count(tmp_path, host):

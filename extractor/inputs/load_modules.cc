@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/error.h"
 #include "base/parallel.h"
 #include "extractor/mapping/mapping_inputs.h"
+#include "formats/store_layout.h"
 #include "io/checksum.h"
 
 namespace symship {
@@ -16,6 +16,13 @@ using FilePointer = std::shared_ptr<const ObjectFile>;
 
 bool is_side_file(const ObjectFile& file) {
   return file.section(".debug_info.dwo") != nullptr || file.identity().is_dwz_file();
+}
+
+// An earlier bundle in a build tree must not have its binaries named "executable".
+bool is_file_of_bundle(std::string_view relative_path) {
+  const Path entry = to_path(relative_path).parent_path();
+  return entry.parent_path().filename() == kBuildIdFolder &&
+         BuildId::parse(to_text(entry.filename())).has_value();
 }
 
 // Null for a file that is no binary: it may be one that a binary refers to.
@@ -35,28 +42,28 @@ FilePointer open_binary(const InputFile& input, Diagnostics& diagnostics) {
 }
 
 std::vector<Module> group_by_id(const Module::Files& files, Diagnostics& diagnostics) {
-  std::vector<Module> modules;
+  std::vector<Module::Files> groups;
   std::map<BuildId, size_t> index_of;
-  std::set<BuildId> ambiguous;
   for (const FilePointer& file : files) {
-    const BuildId& id = file->identity().id;
-    const auto [place, is_new] = index_of.emplace(id, modules.size());
-    if (is_new) {
-      modules.emplace_back(file);
-      continue;
-    }
-    Module& module = modules[place->second];
+    const auto [place, is_new] = index_of.emplace(file->identity().id, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(file);
+  }
+  std::vector<Module> modules;
+  for (const Module::Files& group : groups) {
     try {
-      module.add(file);
+      Module module(group.front());
+      for (const FilePointer& file : std::span(group).subspan(1)) module.add(file);
+      modules.push_back(std::move(module));
     } catch (const Error& error) {
-      diagnostics.error(
-          fmt::format("{} and {}: {}", module.richest().origin(), file->origin(), error.what()));
-      ambiguous.insert(id);
+      // A crash with such an id could be from either binary, so neither one's symbols are safe.
+      std::string origins;
+      for (const FilePointer& file : group) {
+        origins += (origins.empty() ? "" : " and ") + file->origin();
+      }
+      diagnostics.error(origins + ": " + error.what());
     }
   }
-  // A crash with such an id could be from either binary, so neither one's symbols are safe.
-  std::erase_if(modules,
-                [&](const Module& each) { return ambiguous.contains(each.identity().id); });
   return modules;
 }
 
@@ -90,8 +97,8 @@ bool is_part_of_any(const std::vector<Module>& modules, const ObjectFile& file) 
 LoadedModules load_modules(std::span<const Path> paths, const LoadOptions& options,
                            Diagnostics& diagnostics) {
   const auto wanted = [&](std::string_view path, Bytes start) {
-    return ObjectFile::is_object(start) || path.ends_with(".so") ||
-           (options.find_mappings && is_app_part(path));
+    if (ObjectFile::is_object(start)) return !is_file_of_bundle(path);
+    return path.ends_with(".so") || (options.find_mappings && is_app_part(path));
   };
   std::vector<InputFile> inputs =
       find_input_files(paths, {wanted, options.excluded_folders}, diagnostics);
