@@ -42,7 +42,7 @@ void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
 Item item_of(const Module& module) {
   Item item{.binary = module.identity(),
             .coverage = {.level = module.richest().richness().level,
-                         .has_unwind_data = module.unwind_data_size() != 0}};
+                         .has_unwind_data = has_unwind_rules(module)}};
   for (const auto& file : module.files()) item.sources.push_back(file->origin());
   item.advice = advise(item.binary, item.coverage);
   return item;

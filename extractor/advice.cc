@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "extractor/object/module.h"
+#include "extractor/unwind/unwind_builder.h"
 #include "formats/store_layout.h"
 
 namespace symship {
@@ -14,7 +15,7 @@ bool may_have_unwind_data(const Manifest& entry, Store& store) {
     if (entry.file(name) == nullptr) continue;
     const InputFile file{.origin = store.location() + '/' + file_key(entry.key(), name),
                          .unpacked = store.open(entry, name)};
-    return Module(ObjectFile::open(file)).unwind_data_size() != 0;
+    return has_unwind_rules(Module(ObjectFile::open(file)));
   }
   return true;
 }
@@ -25,6 +26,10 @@ Coverage Coverage::of(const Manifest& manifest) {
   const StoredFile* symbols = manifest.file(kSymbolsFile);
   return {manifest.symbol_level(), symbols != nullptr ? symbols->line_coverage : std::nullopt,
           manifest.has_unwind_table()};
+}
+
+bool has_unwind_rules(const Module& module) {
+  return !build_unwind_table(module).bytes.empty();
 }
 
 std::vector<std::string> advise(const BinaryIdentity& binary, const Coverage& coverage) {

@@ -8,6 +8,8 @@
 
 namespace symship {
 
+class Module;
+
 // What a binary offers for reading a crash.
 struct Coverage {
   SymbolLevel level = SymbolLevel::none;
@@ -16,6 +18,10 @@ struct Coverage {
 
   static Coverage of(const Manifest& manifest);
 };
+
+// Whether an unwind table made of it would have any rule. Linkers add unwind sections that say only
+// "cannot unwind".
+bool has_unwind_rules(const Module& module);
 
 // For each thing that is lacking, what it is and how to get it.
 std::vector<std::string> advise(const BinaryIdentity& binary, const Coverage& coverage);

@@ -15,14 +15,16 @@
 namespace symship {
 namespace {
 
-void warn_of_gaps(const Module& module, const Manifest& entry, Diagnostics& diagnostics) {
+void warn_of_gaps(const Module& module, const Manifest& entry, const ExtractOptions& options,
+                  Diagnostics& diagnostics) {
   if (entry.binary.is_dwz_file()) return;
   // The inputs count too: files that --only left out of the entry are no gap in the binary.
   Coverage coverage = Coverage::of(entry);
   if (entry.file(kSymbolsFile) == nullptr) {
     coverage.level = std::max(coverage.level, module.richest().richness().level);
   }
-  coverage.has_unwind_data |= module.unwind_data_size() != 0;
+  if (!options.files.contains(kUnwindFile))
+    coverage.has_unwind_data |= module.unwind_data_size() != 0;
   for (const std::string& advice : advise(entry.binary, coverage)) {
     diagnostics.warning(module.richest().origin() + ": " + advice);
   }
@@ -59,7 +61,7 @@ Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
     const Module& module = modules[order[position]];
     try {
       MergePlan plan = build_entry(module, loaded.side_files, options, bundle, diagnostics);
-      warn_of_gaps(module, plan.merged, diagnostics);
+      warn_of_gaps(module, plan.merged, options, diagnostics);
       ExtractedModule& result = results[order[position]].emplace();
       result.manifest = std::move(plan.merged);
       result.written = std::move(plan.files_to_write);

@@ -38,6 +38,12 @@ class ThreadClaims {
 
 ThreadClaims thread_claims;
 
+// Only the folder is resolved: the lock file itself comes and goes.
+std::string unique_name_of(const Path& path) {
+  const Path folder = std::filesystem::absolute(path).parent_path();
+  return to_text(std::filesystem::weakly_canonical(folder) / path.filename());
+}
+
 bool still_names(const std::string& name, int descriptor) {
   fs::file_status held;
   fs::file_status named;
@@ -48,8 +54,7 @@ bool still_names(const std::string& name, int descriptor) {
 
 FileLock::FileLock(const Path& path) : FileLock(path, /*wait=*/true) {}
 
-FileLock::FileLock(const Path& path, bool wait)
-    : name_(to_text(std::filesystem::weakly_canonical(std::filesystem::absolute(path)))) {
+FileLock::FileLock(const Path& path, bool wait) : name_(unique_name_of(path)) {
   if (!thread_claims.claim(name_, wait)) return;
   try {
     if (!lock_between_processes(wait)) thread_claims.release(name_);

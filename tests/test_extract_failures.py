@@ -124,7 +124,7 @@ def test_mutated_headers_give_an_entry_or_an_error(tmp_path, target, flag):
     whole = library(tmp_path / "whole.so", "-funwind-tables", target=target)
     image = ElfImage(objcopy(whole, tmp_path / "seed.so", flag))
     size, own_id = len(image.data), bytes.fromhex(build_id(whole))
-    regions = [range(18, 64), range(64, 700), range(image.table, size), range(18, size)]
+    regions = [range(18, 64), range(64, 700), range(max(18, image.table), size), range(18, size)]
     generator = random.Random(1)
     (tmp_path / "in").mkdir()
     for n in range(int(os.environ.get("SYMSHIP_MUTANTS", 200))):
@@ -214,6 +214,17 @@ def test_an_output_that_cannot_be_written_is_named(tmp_path, forms):
     for flags in (["-o", tmp_path / "file"], ["-o", tmp_path, "--strip-to", tmp_path / "file"]):
         error = symship("extract", forms.whole, *flags, status=1).stderr
         assert f"{tmp_path / 'file'}: cannot create the folder" in error
+
+
+def test_many_libraries_on_many_threads(tmp_path, forms):
+    (tmp_path / "in").mkdir()
+    content = forms.whole.read_bytes()
+    for n in range(300):
+        own_id = n.to_bytes(20, "little")
+        (tmp_path / "in" / f"{n}.so").write_bytes(content.replace(bytes.fromhex(forms.id), own_id))
+    symship("extract", tmp_path / "in", "--out", tmp_path / "bundle", "--jobs", 16)
+    assert len(whole_entries(tmp_path / "bundle")) == 300
+    assert not list((tmp_path / "bundle").glob(".*"))
 
 
 def test_runs_that_meet_in_one_bundle_give_what_one_run_gives(tmp_path, forms):

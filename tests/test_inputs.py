@@ -197,6 +197,8 @@ def test_a_binary_without_section_headers(tmp_path, target, linker, hashes):
 
     entry = extract(bare, out=tmp_path / "bare")
     assert (entry / "executable").read_bytes() == bare.read_bytes()
+    expected = extract(stripped, out=tmp_path / "stripped")
+    assert (entry / "unwind").read_bytes() == (expected / "unwind").read_bytes()
     # With objcopy's debug file, it makes up for the unwind sections which that lacks.
     extract(objcopy(whole, tmp_path / "x.debug", "--only-keep-debug"), bare, out=tmp_path / "bare")
     name = ".ARM.exidx" if target == "arm" else ".eh_frame"
@@ -208,7 +210,7 @@ def test_info_describes_a_binary_and_its_entry_alike(tmp_path, forms):
     entry = extract(forms.whole, out=tmp_path)
     (binary,) = symship_json("info", forms.whole)["modules"]
     (stored,) = symship_json("info", tmp_path)["modules"]
-    for key in binary.keys() - {"inputs", "advice", "unwind"}:
+    for key in binary.keys() - {"inputs", "advice"}:
         assert stored[key] == binary[key]
     assert stored["files"]["debuginfo"]["size"] == (entry / "debuginfo").stat().st_size
     text = symship("info", forms.whole).stdout
@@ -228,9 +230,11 @@ def test_what_only_left_out_is_not_blamed_on_the_binary(tmp_path, forms, only):
     ]
 
 
-def test_a_binary_without_unwind_data_is_told_the_flag(tmp_path):
+@pytest.mark.parametrize("target", ["x86_64", "arm"])
+def test_a_binary_without_unwind_data_is_told_the_flag(tmp_path, target):
     flags = ["-g0", "-nostdlib", "-fno-asynchronous-unwind-tables"]
-    extract(library(tmp_path / "libx.so", *flags), out=tmp_path / "bundle")
+    binary = library(tmp_path / "libx.so", *flags, target=target)
+    assert "-funwind-tables" in symship("extract", binary, "--out", tmp_path / "bundle").stderr
     for described in ("libx.so", "bundle"):
         assert "compile with -funwind-tables" in symship("info", tmp_path / described).stdout
 
