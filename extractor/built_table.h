@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/diagnostics.h"
 #include "formats/manifest.h"
 
 namespace symship {
@@ -17,6 +18,15 @@ struct BuiltTable {
   std::optional<unsigned> line_coverage;
   // For the user, without the file's name: one line for each kind of problem.
   std::vector<std::string> warnings;
+  // The binary has the data, but none of it could be read: the warnings are then errors.
+  bool has_failed = false;
+
+  void report_problems(const std::string& origin, Diagnostics& diagnostics) const {
+    const auto report = has_failed ? &Diagnostics::error : &Diagnostics::warning;
+    for (const std::string& warning : warnings) {
+      (diagnostics.*report)(std::string(origin).append(": ").append(warning));
+    }
+  }
 };
 
 }  // namespace symship

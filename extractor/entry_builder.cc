@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "extractor/built_table.h"
+#include "extractor/symbols/build_symbol_table.h"
 #include "extractor/unwind/unwind_builder.h"
 #include "io/checksum.h"
 
@@ -90,8 +91,7 @@ class EntryBuilder {
   }
 
   void add_table(std::string_view name, const BuiltTable& table) {
-    for (const std::string& warning : table.warnings)
-      diagnostics_.warning(origin_ + ": " + warning);
+    table.report_problems(origin_, diagnostics_);
     if (table.bytes.empty()) return;
     add_file(name,
              {.richness = table.richness,
@@ -102,8 +102,7 @@ class EntryBuilder {
 
   void add_symbol_table() {
     if (is_settled(kSymbolsFile, module_.richest().richness())) return;
-    (void)side_files_;
-    add_table(kSymbolsFile, {});
+    add_table(kSymbolsFile, build_symbol_table(module_, side_files_));
   }
 
   void add_unwind_table() {

@@ -1,0 +1,140 @@
+#include "extractor/symbols/build_symbol_table.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "extractor/dwarf/supplement.h"
+#include "extractor/symbols/dwarf_code.h"
+#include "extractor/symbols/piece_builder.h"
+#include "extractor/symbols/piece_merge.h"
+#include "formats/symbols/table_writer.h"
+
+namespace symship {
+namespace {
+
+class SymbolTableBuilder {
+ public:
+  SymbolTableBuilder(const Module& module, const SideFiles& side_files)
+      : module_(module),
+        side_files_(side_files),
+        has_dwarf_(module.richest().richness().level == SymbolLevel::lines) {}
+
+  BuiltTable build() {
+    parallel_for(2, [&](size_t i) { i == 0 ? open_dwarf() : read_symbols(); });
+    if (info_) read_dwarf();
+    units_.push_back(symbols_without_lines());
+    const std::vector<CodePiece> pieces = merge_pieces(units_, pool_.functions());
+    grade(pieces);
+    if (!pieces.empty()) {
+      table_.bytes = write_symbol_table(module_.arch(), module_.identity().id,
+                                        {pieces, pool_.functions(), pool_.files()});
+    }
+    return std::move(table_);
+  }
+
+ private:
+  void read_symbols() { code_.emplace(module_, module_.symbol_source().symbols()); }
+
+  void open_dwarf() {
+    if (!has_dwarf_) return;
+    const ObjectFile& file = module_.richest();
+    supplement_ = dwarf::find_supplement(file, side_files_);
+    if (supplement_ && supplement_->file) {
+      with_context(supplement_->file->origin(),
+                   [&] { supplement_info_.emplace(dwarf::Sections::of(*supplement_->file)); });
+    }
+    info_.emplace(dwarf::Sections::of(file), supplement_info_ ? &*supplement_info_ : nullptr);
+  }
+
+  void read_dwarf() {
+    DwarfCode dwarf =
+        read_dwarf_code(*info_, dwarf::SplitUnits(module_, side_files_), *code_, pool_);
+    units_ = std::move(dwarf.units);
+    if (const auto& units = dwarf.corrupt; !units.empty()) {
+      skip(units, fmt::format("skipped {}, whose code has no lines; in the one at .debug_info "
+                              "offset {:#x}, {}",
+                              counted(units.size(), "corrupt compilation unit"), units[0].offset,
+                              units[0].cause));
+      has_corrupt_units_ = true;
+    }
+    if (const auto& units = dwarf.without_split_file; !units.empty()) {
+      skip(units, fmt::format("inlined calls are missing for {} whose .dwo file is missing or from "
+                              "another build, such as {}; give the .dwo or .dwp files as inputs, "
+                              "or their folder with --debug-dir",
+                              counted(units.size(), "compilation unit"), units[0].cause));
+    }
+    if (supplement_ && !supplement_->file) {
+      skip({{.size = 1}}, fmt::format("names of inlined functions are missing, as its dwz file {} "
+                                      "was not found; give it as an input, or its folder with "
+                                      "--debug-dir",
+                                      supplement_->recorded_path));
+    }
+  }
+
+  static std::string counted(size_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  }
+
+  void skip(const std::vector<dwarf::BrokenUnit>& units, std::string warning) {
+    table_.skipped += units.size();
+    for (const dwarf::BrokenUnit& unit : units) skipped_bytes_ += unit.size;
+    table_.warnings.push_back(std::move(warning));
+  }
+
+  // Most symbols name code that DWARF describes, and their names need not be read at all.
+  UnitCode symbols_without_lines() {
+    std::vector<AddressRange> described;
+    for (const UnitCode& unit : units_) {
+      for (const CandidatePiece& piece : unit.pieces) described.push_back(piece.code.range);
+    }
+    normalize(described);
+    PieceBuilder pieces;
+    for (const auto& [range, symbol] : code_->named_from(0)) {
+      const CandidatePiece like{.code = {.function_start = symbol->address}};
+      const std::string_view name = symbol->name.substr(0, SymbolSource::kMaxTextSize);
+      for_each_uncovered(range, described, [&](AddressRange part) {
+        pieces.add_plain(like, part, pool_.add_function(name, {}));
+      });
+    }
+    return pieces.take();
+  }
+
+  void grade(std::span<const CodePiece> pieces) {
+    uint64_t total = 0;
+    uint64_t with_lines = 0;
+    for (const CodePiece& piece : pieces) {
+      total += piece.range.size();
+      const auto has_line = [](const CodeRow& row) { return row.position.line != 0; };
+      if (std::ranges::any_of(piece.rows, has_line)) with_lines += piece.range.size();
+    }
+    table_.richness = module_.symbol_source().symbol_richness();
+    if (with_lines == 0) {
+      table_.has_failed = has_corrupt_units_;
+      return;
+    }
+    const dwarf::Sections& sections = info_->sections();
+    table_.richness.level = SymbolLevel::lines;
+    table_.richness.source_bytes += sections.info.size() + sections.line.size() - skipped_bytes_;
+    table_.line_coverage = static_cast<unsigned>(with_lines * 100 / total);
+  }
+
+  const Module& module_;
+  const SideFiles& side_files_;
+  bool has_dwarf_;
+  std::optional<CodeMap> code_;
+  std::optional<dwarf::Supplement> supplement_;
+  std::optional<dwarf::DebugInfo> supplement_info_;
+  std::optional<dwarf::DebugInfo> info_;
+  SourcePool pool_;
+  std::vector<UnitCode> units_;
+  uint64_t skipped_bytes_ = 0;
+  bool has_corrupt_units_ = false;
+  BuiltTable table_;
+};
+
+}  // namespace
+
+BuiltTable build_symbol_table(const Module& module, const SideFiles& side_files) {
+  return SymbolTableBuilder(module, side_files).build();
+}
+
+}  // namespace symship

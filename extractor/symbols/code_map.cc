@@ -1,0 +1,91 @@
+#include "extractor/symbols/code_map.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace symship {
+namespace {
+
+// Among aliases, the name that a programmer would most likely have written: "malloc" before
+// "__libc_malloc". The order is total, so the choice never varies.
+auto rank_of(const Symbol& symbol) {
+  return std::tuple(!symbol.is_function, symbol.size == 0, symbol.binding == Symbol::Binding::local,
+                    symbol.name.find_first_not_of('_'), symbol.binding == Symbol::Binding::weak,
+                    symbol.name.size(), symbol.name, symbol.size);
+}
+
+uint64_t end_of_section_at(const ObjectFile& file, uint64_t address) {
+  for (const Section& section : file.sections()) {
+    const AddressRange range{section.address, section.address + section.size};
+    if (section.executable && range.contains(address)) return range.end;
+  }
+  return address;
+}
+
+}  // namespace
+
+CodeMap::CodeMap(const Module& module, std::vector<Symbol> symbols)
+    : address_mask_(module.arch() == Arch::arm ? ~uint64_t{1} : ~uint64_t{0}),
+      code_(module.richest().code_ranges()),
+      symbols_(std::move(symbols)) {
+  std::ranges::sort(symbols_, [](const Symbol& a, const Symbol& b) {
+    return a.address != b.address ? a.address < b.address : rank_of(a) < rank_of(b);
+  });
+  name_ranges(module);
+}
+
+// A symbol inside another names its own extent, and the outer one resumes after it. One without a
+// size reaches to the next symbol, but only in a full table: in any other, what follows it may be
+// a function that is not listed.
+void CodeMap::name_ranges(const Module& module) {
+  const bool is_full_table = module.symbol_source().symbol_richness().level == SymbolLevel::symtab;
+  std::vector<NamedRange> open;
+  uint64_t done = 0;
+  const auto finish_before = [&](uint64_t address) {
+    for (; !open.empty(); open.pop_back()) {
+      const AddressRange part{done, std::min(address, open.back().range.end)};
+      if (!part.empty()) named_.push_back({part, open.back().symbol});
+      done = std::max(done, part.end);
+      if (open.back().range.end > address) break;
+    }
+    done = address;
+  };
+  named_.reserve(symbols_.size());
+  for (size_t i = 0, next = 0; i < symbols_.size(); i = next) {
+    const Symbol& symbol = symbols_[i];
+    uint64_t size = 0;
+    for (; next < symbols_.size() && symbols_[next].address == symbol.address; ++next) {
+      size = std::max(size, symbols_[next].size);
+    }
+    AddressRange range{symbol.address, symbol.address + size};
+    if (size == 0) {
+      if (!open.empty() && open.back().range.end > symbol.address) continue;
+      const uint64_t following = next < symbols_.size() ? symbols_[next].address : UINT64_MAX;
+      range.end = is_full_table
+                      ? std::min(following, end_of_section_at(module.richest(), symbol.address))
+                      : symbol.address + 1;
+    }
+    finish_before(symbol.address);
+    open.push_back({clip(range), &symbol});
+  }
+  finish_before(UINT64_MAX);
+}
+
+AddressRange CodeMap::clip(AddressRange range) const {
+  const std::span<const AddressRange> code = ranges_from(code_, range.begin);
+  return !code.empty() && code[0].contains(range.begin) ? range.intersect(code[0]) : AddressRange();
+}
+
+std::span<const Symbol> CodeMap::symbols_at(uint64_t address) const {
+  const auto first = std::ranges::lower_bound(symbols_, address, {}, &Symbol::address);
+  return {first, std::find_if(first, symbols_.end(),
+                              [&](const Symbol& symbol) { return symbol.address != address; })};
+}
+
+std::span<const CodeMap::NamedRange> CodeMap::named_from(uint64_t address) const {
+  return {std::ranges::upper_bound(named_, address, {},
+                                   [](const NamedRange& named) { return named.range.end; }),
+          named_.end()};
+}
+
+}  // namespace symship

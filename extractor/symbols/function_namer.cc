@@ -1,0 +1,154 @@
+#include "extractor/symbols/function_namer.h"
+
+#include "base/error.h"
+#include "extractor/dwarf/constants.h"
+
+namespace symship {
+namespace {
+
+using dwarf::Attribute;
+using dwarf::Entry;
+using dwarf::EntryKind;
+using dwarf::Unit;
+
+// Compilers need three at most: a copy, the abstract function, its declaration in a class.
+constexpr unsigned kMaxReferences = 16;
+constexpr unsigned kMaxEnclosingFunctions = 64;
+
+bool has_scoped_names(const Unit& unit) {
+  switch (unit.root().number_or(Attribute::language, 0)) {
+    case dwarf::DW_LANG_C89:
+    case dwarf::DW_LANG_C:
+    case dwarf::DW_LANG_C99:
+    case dwarf::DW_LANG_C11:
+    case dwarf::DW_LANG_C17:
+    case dwarf::DW_LANG_ObjC:
+    case dwarf::DW_LANG_Mips_Assembler:
+      return false;
+    default:
+      return true;
+  }
+}
+
+// "_ZL3foov.isra.0.cold" is a part of a copy of "_ZL3foov".
+std::string_view without_clone_suffix(std::string_view symbol) {
+  return symbol.substr(0, symbol.find('.'));
+}
+
+}  // namespace
+
+FunctionNamer::Named FunctionNamer::name_function(const Entry& entry, uint64_t address) {
+  const Description description = describe(&unit_, entry);
+  const std::string_view symbol =
+      description.linkage_name.empty() ? symbol_for(description, address) : "";
+  return {symbol.empty() ? add(description) : pool_.add_function(symbol, description.declared),
+          description.declared};
+}
+
+uint32_t FunctionNamer::name_callee(dwarf::Value reference) {
+  const auto [function, is_new] =
+      callees_.try_emplace(reference.number << 4 | static_cast<uint8_t>(reference.meaning));
+  if (!is_new) return *function;
+  const auto [unit, offset] = unit_.follow(reference);
+  return *function = add(unit != nullptr ? describe(unit, unit->entry_at(offset)) : Description());
+}
+
+// Each entry is read with its own unit's strings and files: after LTO or dwz, they differ.
+FunctionNamer::Description FunctionNamer::describe(const Unit* unit, Entry entry, Need need) {
+  Description description;
+  for (unsigned references = 0; references < kMaxReferences; ++references) {
+    description.declaration = {unit, entry.offset};
+    if (description.linkage_name.empty() && entry.has(Attribute::linkage_name)) {
+      description.linkage_name = unit->find_string(entry[Attribute::linkage_name]);
+      description.is_linkage_name_lasting = unit->skeleton() == nullptr;
+    }
+    if (description.name.empty() && entry.has(Attribute::name)) {
+      description.name = unit->find_string(entry[Attribute::name]);
+    }
+    SourcePosition& declared = description.declared;
+    if (declared.file == 0 && entry.has(Attribute::decl_file)) {
+      declared.file = file_in(*unit, entry[Attribute::decl_file].number);
+    }
+    if (declared.line == 0) declared.line = entry.number_or(Attribute::decl_line, 0);
+
+    const bool is_complete = need == Need::any_name && !description.linkage_name.empty() &&
+                             declared.file != 0 && declared.line != 0;
+    const Attribute link =
+        entry.has(Attribute::origin) ? Attribute::origin : Attribute::specification;
+    if (is_complete || !entry.has(link)) return description;
+    const dwarf::EntryLocation next = unit->follow(entry[link]);
+    if (next.unit == nullptr) return description;
+    unit = next.unit;
+    entry = unit->entry_at(next.offset);
+  }
+  fail("the references from the entry at {:#x} do not end", entry.offset);
+}
+
+uint32_t FunctionNamer::add(const Description& description) {
+  if (description.linkage_name.empty()) {
+    return pool_.add_function(qualified_name(description, 0), description.declared);
+  }
+  return description.is_linkage_name_lasting
+             ? pool_.add_function_at(description.linkage_name, description.declared)
+             : pool_.add_function(Unit::text_at(description.linkage_name), description.declared);
+}
+
+std::string FunctionNamer::qualified_name(const Description& description, unsigned depth) {
+  const std::string_view name = Unit::text_at(description.name);
+  if (name.empty() || !has_scoped_names(*description.declaration.unit)) return std::string(name);
+  if (depth == kMaxEnclosingFunctions) fail("functions are declared inside each other without end");
+
+  const Unit& unit = *description.declaration.unit;
+  std::string scopes;
+  for (const uint64_t offset : unit.outline().parents_of(description.declaration.offset)) {
+    const Entry parent = unit.entry_at(offset);
+    if (parent.kind == EntryKind::subprogram) {
+      scopes = qualified_name(describe(&unit, parent, Need::declaration), depth + 1);
+    } else if (parent.kind == EntryKind::name_space) {
+      const std::string_view part = unit.string_or_empty(parent, Attribute::name);
+      scopes += part.empty() ? "(anonymous namespace)" : part;
+    } else if (parent.kind == EntryKind::record) {
+      const std::string_view part = unit.string_or_empty(parent, Attribute::name);
+      const bool is_lambda = name.starts_with("operator()");
+      scopes += !part.empty() ? part : is_lambda ? "{lambda}" : "{unnamed type}";
+    } else {
+      continue;
+    }
+    if (!scopes.empty()) scopes += "::";
+  }
+  return scopes.append(name);
+}
+
+// Several functions can share an address, so a symbol must show that it is this function's.
+std::string_view FunctionNamer::symbol_for(const Description& description, uint64_t address) const {
+  const std::span<const Symbol> symbols = code_.symbols_at(address);
+  if (symbols.empty()) return {};
+  std::string_view name = Unit::text_at(description.name);
+  if (name.empty()) return symbols[0].name;
+  name.remove_prefix(name.starts_with('~') ? 1 : 0);
+  name = name.substr(0, name.find('<'));
+  const bool is_spelled_out = !name.starts_with("operator");
+  for (const Symbol& symbol : symbols) {
+    if (!symbol.name.starts_with("_Z")) continue;
+    if (is_spelled_out ? symbol.name.find(name) != std::string_view::npos : symbols.size() == 1) {
+      return without_clone_suffix(symbol.name);
+    }
+  }
+  return {};
+}
+
+std::vector<uint32_t>& FunctionNamer::files_of(const Unit& unit) {
+  const auto [files, is_new] = files_.try_emplace(&unit);
+  const dwarf::LineHeader* header = is_new ? unit.line_header() : nullptr;
+  if (header != nullptr) files->second.assign(header->file_index_limit(), kUnknown);
+  return files->second;
+}
+
+uint32_t FunctionNamer::file_in(const Unit& unit, uint64_t index) {
+  std::vector<uint32_t>& files = &unit == &unit_ ? own_files_ : files_of(unit);
+  if (index >= files.size()) return 0;
+  if (files[index] == kUnknown) files[index] = pool_.add_file(unit.line_header()->path_of(index));
+  return files[index];
+}
+
+}  // namespace symship

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/flat_map.h"
+#include "extractor/dwarf/unit.h"
+#include "extractor/symbols/code_map.h"
+#include "extractor/symbols/source_pool.h"
+
+namespace symship {
+
+// Turns one unit's references to functions and files into numbers in the pool.
+//
+// A function's name is its linkage name. Compilers leave that out for functions that are local to
+// the unit and for C; the name is then the symbol's at that address or, for an inlined function,
+// the plain name with the scopes that enclose its declaration.
+class FunctionNamer {
+ public:
+  FunctionNamer(const dwarf::Unit& unit, const CodeMap& code, SourcePool& pool)
+      : unit_(unit), code_(code), pool_(pool), own_files_(files_of(unit)) {}
+
+  struct Named {
+    uint32_t function = 0;
+    SourcePosition declared;
+  };
+
+  Named name_function(const dwarf::Entry& entry, uint64_t address);
+  uint32_t name_callee(dwarf::Value reference);
+
+  uint32_t file(uint64_t index) {
+    if (index < own_files_.size() && own_files_[index] != kUnknown) return own_files_[index];
+    return file_in(unit_, index);
+  }
+
+ private:
+  static constexpr uint32_t kUnknown = UINT32_MAX;
+
+  // What an entry and those that it refers to say about a function.
+  struct Description {
+    Bytes linkage_name;
+    bool is_linkage_name_lasting = false;
+    Bytes name;
+    dwarf::EntryLocation declaration;  // the last entry of the chain
+    SourcePosition declared;
+  };
+
+  enum class Need : uint8_t { any_name, declaration };
+
+  Description describe(const dwarf::Unit* unit, dwarf::Entry entry, Need need = Need::any_name);
+  uint32_t add(const Description& description);
+  std::string qualified_name(const Description& description, unsigned depth);
+  std::string_view symbol_for(const Description& description, uint64_t address) const;
+  std::vector<uint32_t>& files_of(const dwarf::Unit& unit);
+  uint32_t file_in(const dwarf::Unit& unit, uint64_t index);
+
+  const dwarf::Unit& unit_;
+  const CodeMap& code_;
+  SourcePool& pool_;
+  FlatMap<uint64_t, uint32_t> callees_{256};
+  std::unordered_map<const dwarf::Unit*, std::vector<uint32_t>> files_;
+  std::vector<uint32_t>& own_files_;
+};
+
+}  // namespace symship

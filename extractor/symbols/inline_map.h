@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "extractor/dwarf/function_scan.h"
+
+namespace symship {
+
+// Says which inlined call of a function is the innermost at each address. Where ranges overlap,
+// the call that DWARF lists last wins: that is the deeper one, even if the compiler let its range
+// reach outside its caller's.
+class InlineMap {
+ public:
+  // Holds up to the next.
+  struct Change {
+    uint64_t address;
+    uint32_t call;  // 0 for the function's own code
+  };
+
+  void load(std::vector<dwarf::InlinedRange>& ranges);
+
+  // Starts with the change that holds at `address`, and ends with one at the highest address.
+  std::span<const Change> from(uint64_t address) const;
+
+ private:
+  void change(uint64_t address, uint32_t call);
+  void close_before(uint64_t address);
+
+  std::vector<Change> changes_;
+  std::vector<dwarf::InlinedRange> open_;  // a heap, with the winner on top
+};
+
+}  // namespace symship

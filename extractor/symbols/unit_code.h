@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "formats/symbols/code_piece.h"
+
+namespace symship {
+
+// Where pieces overlap, the one with the better evidence wins.
+enum class Evidence : uint8_t {
+  function,
+  // A function that may have been discarded: gold keeps the offset within the dead section as its
+  // address, and that can fall into live code.
+  doubtful_function,
+  lines,  // line rows outside all functions: assembly, padding, or the twin of a folded function
+  symbol,
+};
+
+struct CandidatePiece {
+  CodePiece code;
+  Evidence evidence = Evidence::symbol;
+  uint64_t line_table = 0;  // its offset, as several units can share one
+};
+
+// The code of one unit. The pieces point into the rows and scopes.
+struct UnitCode {
+  std::vector<CandidatePiece> pieces;
+  std::vector<CodeRow> rows;
+  std::vector<CodeScope> scopes;
+};
+
+}  // namespace symship

@@ -1,0 +1,188 @@
+#include "extractor/symbols/unit_converter.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace symship {
+
+using dwarf::Attribute;
+using dwarf::LineRow;
+using dwarf::LineSequence;
+
+UnitCode UnitConverter::convert(const dwarf::Unit& unit, Caveats caveats) {
+  pieces_.clear();
+  covered_.clear();
+  calls_with_scopes_.clear();
+  path_.clear();
+  has_dead_function_at_zero_ = false;
+  reported_offset_ = unit.header().offset;
+  const dwarf::LineHeader* header = unit.line_header();
+  unit_piece_ = {.code = {.caveats = caveats},
+                 .line_table = header != nullptr ? header->offset : 0};
+  lines_.load(header, code_);
+  const bool may_have_code = !lines_.sequences().empty() || unit.root().has(Attribute::ranges) ||
+                             unit.root().has(Attribute::high_pc);
+  if (may_have_code) {
+    namer_.emplace(unit, code_, pool_);
+    scan_functions(unit, *this);
+    add_uncovered_lines();
+  }
+  progress_(unit.header().end - reported_offset_);
+  return pieces_.take();
+}
+
+bool UnitConverter::select(dwarf::Function& function) {
+  for (AddressRange& range : function.ranges) {
+    if (range.begin == 0 && is_dead_at_zero(range)) {
+      has_dead_function_at_zero_ = true;
+      range = {};
+    }
+    range = code_.clip_function(range);
+  }
+  std::erase_if(function.ranges, [](AddressRange range) { return range.empty(); });
+  return !function.ranges.empty();
+}
+
+// Firmware has code at 0, where linkers also put all that they discard.
+bool UnitConverter::is_dead_at_zero(AddressRange range) const {
+  const std::span<const Symbol> symbols = code_.symbols_at(0);
+  return !symbols.empty() && std::ranges::none_of(symbols, [&](const Symbol& symbol) {
+    return symbol.size == range.size();
+  });
+}
+
+void UnitConverter::visit(dwarf::Function& function) {
+  constexpr uint64_t kReportStep = 1 << 20;
+  if (function.entry.offset > reported_offset_ + kReportStep) {
+    progress_(function.entry.offset - std::exchange(reported_offset_, function.entry.offset));
+  }
+  subject_ = {unit_piece_, namer_->name_function(function.entry, function.ranges[0].begin),
+              &function};
+  inlines_.load(function.inlined_ranges);
+  calls_with_scopes_.clear();
+  scopes_.assign(function.calls.size() + 1, 0);
+  normalize(function.ranges);
+  for (const AddressRange range : function.ranges) {
+    subject_.like.evidence = Evidence::function;
+    if (lines_.is_shadowed(range.begin)) {
+      const UnitLines::Sequences live = lines_.rivals_from(range.begin);
+      if (live.empty() || live[0].range.begin > range.begin) continue;
+      if (code_.symbols_at(range.begin).empty()) {
+        subject_.like.evidence = Evidence::doubtful_function;
+      }
+    }
+    subject_.like.code.function_start = range.begin;
+    add_code(range);
+    covered_.push_back(range);
+  }
+}
+
+// Lines outside all functions take their names from the symbols.
+void UnitConverter::add_uncovered_lines() {
+  normalize(covered_);
+  std::vector<dwarf::InlinedRange> none;
+  inlines_.load(none);
+  for (UnitLines::Sequences rest = lines_.sequences(); !rest.empty();) {
+    const UnitLines::Sequences rivals = lines_.rivals_from(rest[0].range.begin);
+    rest = rest.subspan(rivals.size());
+    const AddressRange range = rivals[0].range;
+    if (range.begin == 0 && (has_dead_function_at_zero_ || rivals.size() > 1)) continue;
+    for_each_uncovered(range, covered_, [&](AddressRange part) {
+      for (const CodeMap::NamedRange& named : code_.named_from(part.begin)) {
+        if (named.range.begin >= part.end) break;
+        add_lines({part.begin, named.range.begin}, "", part.begin);
+        add_lines(part.intersect(named.range), named.symbol->name, named.symbol->address);
+        part.begin = named.range.end;
+      }
+      add_lines(part, "", part.begin);
+    });
+  }
+}
+
+void UnitConverter::add_lines(AddressRange range, std::string_view name, uint64_t function_start) {
+  if (range.empty()) return;
+  subject_ = {unit_piece_, {pool_.add_function(name, {})}};
+  subject_.like.evidence = Evidence::lines;
+  subject_.like.code.function_start = function_start;
+  add_code(range);
+}
+
+void UnitConverter::add_code(AddressRange range) {
+  UnitLines::Sequences rivals = lines_.rivals_from(range.begin);
+  subject_.like.code.caveats.folded =
+      rivals.size() > 1 && rivals[0].range.begin <= range.begin && rivals[0].range.begin != 0;
+  start_piece(range.begin);
+  while (true) {
+    const LineSequence* sequence = rivals.empty() ? nullptr : &choose(rivals, range.begin);
+    const bool has_lines = sequence != nullptr && sequence->range.begin <= range.begin;
+    AddressRange part = range;
+    if (sequence != nullptr) {
+      part.end = std::min(part.end, has_lines ? sequence->range.end : sequence->range.begin);
+    }
+    const LineRow no_line{.address = 0, .file = UINT32_MAX, .line = 0};
+    add_rows(part, has_lines ? lines_.rows_of(*sequence) : std::span(&no_line, 1));
+    if (part.end == range.end) return pieces_.end_at(range.end);
+    range.begin = part.end;
+    rivals = lines_.rivals_from(range.begin);
+  }
+}
+
+// The subject's own sequence: the one that it names, or else the one that starts nearest below its
+// declaration.
+const LineSequence& UnitConverter::choose(UnitLines::Sequences rivals, uint64_t address) {
+  if (rivals.size() == 1) return rivals[0];
+  const SourcePosition declared = subject_.named.declared;
+  const dwarf::Function* function = subject_.function;
+  const uint64_t named_offset =
+      function != nullptr ? function->entry.number_or(Attribute::stmt_sequence, 0) : 0;
+  return *std::ranges::min_element(rivals, {}, [&](const LineSequence& sequence) {
+    const LineRow& first = lines_.rows_of(sequence).front();
+    const bool is_comparable = declared.line != 0;
+    return std::tuple(sequence.range.end <= address, sequence.offset != named_offset,
+                      is_comparable && namer_->file(first.file) != declared.file,
+                      is_comparable ? first.line - declared.line : 0);
+  });
+}
+
+void UnitConverter::add_rows(AddressRange range, std::span<const LineRow> rows) {
+  const LineRow* row = &std::ranges::upper_bound(rows, range.begin, {}, &LineRow::address)[-1];
+  const InlineMap::Change* change = inlines_.from(range.begin).data();
+  for (uint64_t address = range.begin; address < range.end;) {
+    if (!pieces_.has_room_for(address)) [[unlikely]] {
+      pieces_.end_at(address);
+      start_piece(address);
+    }
+    pieces_.add_row(address, scope_of(change->call), {namer_->file(row->file), row->line});
+    const uint64_t next_row = row != &rows.back() ? row[1].address : UINT64_MAX;
+    address = std::min({next_row, change[1].address,
+                        address + std::min(range.end - address, CodePiece::kMaxSize)});
+    row += next_row == address ? 1 : 0;
+    change += change[1].address == address ? 1 : 0;
+  }
+}
+
+void UnitConverter::start_piece(uint64_t address) {
+  for (const uint32_t call : calls_with_scopes_) scopes_[call] = 0;
+  calls_with_scopes_.clear();
+  pieces_.start(subject_.like, address, subject_.named.function);
+}
+
+// Calls are named only when a row needs them: GCC lists many that have no code left.
+uint32_t UnitConverter::scope_of(uint32_t call) {
+  if (call == 0) return 0;
+  if (scopes_[call] != 0) return scopes_[call];
+  const std::vector<dwarf::InlinedCall>& calls = subject_.function->calls;
+  for (uint32_t at = call; at != 0 && scopes_[at] == 0; at = calls[at - 1].caller) {
+    path_.push_back(at);
+  }
+  for (; !path_.empty(); path_.pop_back()) {
+    const dwarf::InlinedCall& inlined = calls[path_.back() - 1];
+    scopes_[path_.back()] = pieces_.add_scope({namer_->name_callee(inlined.callee),
+                                               scopes_[inlined.caller],
+                                               {namer_->file(inlined.file), inlined.line}});
+    calls_with_scopes_.push_back(path_.back());
+  }
+  return scopes_[call];
+}
+
+}  // namespace symship
