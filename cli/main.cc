@@ -54,6 +54,7 @@ int run(int argc, char** argv) {
   const std::array commands = {
       NamedCommand{"extract", make_extract_command()},
       NamedCommand{"upload", make_upload_command()},
+      NamedCommand{"lookup", make_lookup_command()},
       NamedCommand{"info", make_info_command()},
   };
 

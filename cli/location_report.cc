@@ -1,0 +1,67 @@
+#include "cli/location_report.h"
+
+#include <fmt/core.h>
+
+#include <iterator>
+#include <nlohmann/json.hpp>
+
+#include "cli/console.h"
+#include "symbolicator/demangle.h"
+
+namespace symship {
+
+void LocationReport::append(uint64_t address, const CodeLocation& location, std::string& out) {
+  style_.json ? append_json(address, location, out) : append_text(address, location, out);
+}
+
+void LocationReport::append_json(uint64_t address, const CodeLocation& location, std::string& out) {
+  fmt::format_to(std::back_inserter(out), R"({{"address":"{:#x}","frames":[)", address);
+  for (const SourceFrame& frame : location.frames) {
+    out += out.back() == '[' ? "{" : ",{";
+    const auto add = [&](std::string_view key, std::string_view value) {
+      out.append(out.back() == '{' ? "" : ",").append(key).append(value);
+    };
+    if (!frame.function.empty()) add(R"("function":)", shown(frame.function, true));
+    if (!frame.file.empty()) add(R"("file":)", shown(frame.file, false));
+    if (frame.line != 0) add(R"("line":)", std::to_string(frame.line));
+    out += '}';
+  }
+  out += ']';
+  if (location.caveats.folded) out += R"(,"folded":true)";
+  if (location.caveats.inlines_missing) out += R"(,"inlines_missing":true)";
+  out += "}\n";
+}
+
+void LocationReport::append_text(uint64_t address, const CodeLocation& location, std::string& out) {
+  std::string lead = fmt::format("{:#x}  ", address);
+  if (location.frames.empty()) out += lead + "??\n";
+  for (const SourceFrame& frame : location.frames) {
+    const bool is_inlined = &frame != &location.frames.back();
+    out.append(lead).append(frame.function.empty() ? "??" : shown(frame.function, true));
+    lead.assign(lead.size(), ' ');
+    if (!frame.file.empty()) {
+      out.append(" at ").append(frame.file);
+      if (frame.line != 0) out.append(":").append(std::to_string(frame.line));
+    } else if (!is_inlined && !frame.function.empty()) {
+      fmt::format_to(std::back_inserter(out), " + {:#x}", address - location.function_start);
+    }
+    if (is_inlined) {
+      out += " (inlined)";
+    } else {
+      if (location.caveats.folded) out += " (or an identical function)";
+      if (location.caveats.inlines_missing) out += " (inlined calls not known)";
+    }
+    out += '\n';
+  }
+}
+
+const std::string& LocationReport::shown(std::string_view text, bool is_function) {
+  const auto [known, is_new] = shown_.try_emplace(text.data());
+  std::string& result = known->second;
+  if (!is_new) return result;
+  result = is_function && style_.demangle ? demangle(text) : std::string(text);
+  if (style_.json) result = to_json_text(Json(std::move(result)));
+  return result;
+}
+
+}  // namespace symship

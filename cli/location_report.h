@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "formats/symbols/symbol_table.h"
+
+namespace symship {
+
+// Writes what `lookup` prints for an address. Each name is demangled and escaped only once, so the
+// table that the locations come from must outlive this.
+class LocationReport {
+ public:
+  struct Style {
+    bool json = false;
+    bool demangle = true;
+  };
+
+  explicit LocationReport(Style style) : style_(style) {}
+
+  void append(uint64_t address, const CodeLocation& location, std::string& out);
+
+ private:
+  void append_json(uint64_t address, const CodeLocation& location, std::string& out);
+  void append_text(uint64_t address, const CodeLocation& location, std::string& out);
+  const std::string& shown(std::string_view text, bool is_function);
+
+  Style style_;
+  std::unordered_map<const char*, std::string> shown_;
+};
+
+}  // namespace symship

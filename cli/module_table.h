@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "extractor/built_table.h"
+#include "extractor/inputs/side_files.h"
+#include "extractor/object/module.h"
+
+namespace symship {
+
+// Where a command line says to find a table.
+struct TableSource {
+  std::string module;               // a build id, or the path of a binary
+  std::vector<std::string> stores;  // if there are none, the table is built from the binary
+  std::vector<Path> debug_folders;
+};
+
+struct ModuleTable {
+  Blob bytes;
+  std::string origin;  // for messages
+  BuildId id;
+
+  // Throws unless the id in the table's header is the module's.
+  void check_id(const BuildId& in_header) const;
+};
+
+using BuildTable = std::function<BuiltTable(const Module&, const SideFiles&)>;
+
+// Opens the entry's file `name`, and warns if it is known to be incomplete. Throws if there is
+// none.
+ModuleTable open_module_table(const TableSource& source, std::string_view name,
+                              const BuildTable& build, Diagnostics& diagnostics);
+
+}  // namespace symship
