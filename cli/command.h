@@ -57,6 +57,7 @@ class Command {
 std::unique_ptr<Command> make_extract_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_lookup_command();
+std::unique_ptr<Command> make_symbolicate_command();
 std::unique_ptr<Command> make_upload_command();
 
 }  // namespace symship

@@ -55,6 +55,7 @@ int run(int argc, char** argv) {
       NamedCommand{"extract", make_extract_command()},
       NamedCommand{"upload", make_upload_command()},
       NamedCommand{"lookup", make_lookup_command()},
+      NamedCommand{"symbolicate", make_symbolicate_command()},
       NamedCommand{"info", make_info_command()},
   };
 

@@ -1,0 +1,166 @@
+#include "symbolicator/retrace/java_line.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace symship {
+namespace {
+
+constexpr size_t kNotFound = std::string_view::npos;
+constexpr size_t kMaxCandidates = 16;
+
+// Dots, slashes and quotes count as part of a name.
+constexpr std::array<bool, 256> kIsNameCharacter = [] {
+  std::array<bool, 256> table{};
+  for (unsigned c = 0; c < table.size(); ++c) table[c] = !is_space(static_cast<char>(c));
+  for (const char c : std::string_view("[];:()<>")) table[static_cast<uint8_t>(c)] = false;
+  return table;
+}();
+
+std::string_view name_at_start_of(std::string_view text) {
+  if (text.empty() || is_digit(text[0])) return {};
+  const auto in_name = [](char c) { return kIsNameCharacter[static_cast<uint8_t>(c)]; };
+  return text.substr(0, std::ranges::find_if_not(text, in_name) - text.begin());
+}
+
+// The JVM puts the class loader and module before a class: "app/module@1.0/a.b".
+std::string_view without_module(std::string_view name) {
+  return name.substr(name.rfind('/') + 1);
+}
+
+// Traces that went through a web page or a chat end with all kinds of spaces.
+std::string_view trim_unicode_spaces(std::string_view text) {
+  while (true) {
+    text = trim_end(text);
+    const std::string_view last = text.substr(text.size() - std::min<size_t>(text.size(), 3));
+    const bool is_wide = (last >= "\u2000" && last <= "\u200a") || last == "\u1680" ||
+                         last == "\u2028" || last == "\u2029" || last == "\u202f" ||
+                         last == "\u205f" || last == "\u3000";
+    if (!is_wide && !text.ends_with("\u00a0")) return text;
+    text.remove_suffix(is_wide ? 3 : 2);
+  }
+}
+
+// The line up to the ')' that ends a frame, or nothing if it cannot be one.
+std::string_view before_closing_bracket(std::string_view line) {
+  line = trim_unicode_spaces(line);
+  if (line.ends_with(']')) {
+    // Logback and Log4j add the class's jar.
+    line = line.substr(0, std::min(line.rfind('['), line.size()));
+    if (line.ends_with('~')) line.remove_suffix(1);
+    line = trim_unicode_spaces(line);
+  }
+  return line.ends_with(')') ? line.substr(0, line.size() - 1) : std::string_view();
+}
+
+bool is_word_character(char c) {
+  return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+// Reads "CLASS.METHOD(FILE:LINE", which is all of `text`.
+std::optional<JavaFrame> parse_call(std::string_view text) {
+  std::string_view name = name_at_start_of(text);
+  std::string_view rest = text.substr(name.size());
+  if (name.ends_with('.') && (consume_prefix(rest, "<init>") || consume_prefix(rest, "<clinit>"))) {
+    name = text.substr(0, text.size() - rest.size());
+  }
+  rest = trim_start(rest);
+  if (!consume_prefix(rest, "(")) return std::nullopt;
+  size_t method = name.size();
+  do {
+    if (method <= 2) return std::nullopt;
+    --method;
+  } while (name[method - 1] != '.' || is_digit(name[method]));
+
+  JavaFrame frame{.class_name = without_module(name.substr(0, method - 1)),
+                  .method = name.substr(method),
+                  .file = rest};
+  const size_t colon = rest.find_last_not_of("0123456789");
+  if (colon != kNotFound && rest[colon] == ':' && colon + 1 < rest.size()) {
+    frame.file = rest.substr(0, colon);
+    frame.line = parse_number<int32_t>(rest.substr(colon + 1)).value_or(kNoLine);
+  }
+  frame.line_text = rest.substr(frame.file.size());
+  return frame;
+}
+
+// The name that starts `text`, if the end of the line, ':' or ']' follows it.
+std::string_view whole_name_at_start_of(std::string_view text) {
+  const std::string_view name = name_at_start_of(text);
+  text.remove_prefix(name.size());
+  return text.empty() || text[0] == ':' || text[0] == ']' ? name : std::string_view();
+}
+
+// The name after the ':' or '"' at `position` and some space.
+std::string_view name_after_separator(std::string_view line, size_t position) {
+  if (position + 1 >= line.size() || !is_space(line[position + 1])) return {};
+  if (line[position] != ':' && line[position] != '"') return {};
+  return whole_name_at_start_of(trim_start(line.substr(position + 1)));
+}
+
+}  // namespace
+
+std::optional<JavaFrame> parse_java_frame(std::string_view line) {
+  line = before_closing_bracket(line);
+  for (size_t at = line.find("at"); at != kNotFound; at = line.find("at", at + 2)) {
+    const std::string_view rest = line.substr(at + 2);
+    if (rest.empty() || !is_space(rest[0]) || (at > 0 && is_word_character(line[at - 1]))) continue;
+    if (std::optional<JavaFrame> frame = parse_call(trim_start(rest))) {
+      frame->prefix = line.substr(0, at);
+      return frame;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string_view exception_name_as_r8_reads_it(std::string_view line) {
+  const std::string_view first = name_at_start_of(line);
+  if (const std::string_view second = name_after_separator(line, first.size());
+      !first.empty() && !second.empty()) {
+    return without_module(first == "Suppressed" ? second : first);
+  }
+  for (size_t position = line.size(); position-- > 0;) {
+    const std::string_view name = name_after_separator(line, position);
+    if (!name.empty()) return without_module(name);
+  }
+  return without_module(whole_name_at_start_of(line));
+}
+
+std::vector<std::string_view> exception_name_candidates(std::string_view line,
+                                                        std::string_view frame_prefix) {
+  line = trim_unicode_spaces(line);
+  std::vector<std::string_view> names;
+  char previous = ':';
+  for (std::string_view rest = trim_start(line); !rest.empty() && names.size() < kMaxCandidates;) {
+    const std::string_view name = whole_name_at_start_of(rest);
+    const bool may_start_here =
+        previous == ':' || previous == '"' || line.size() - rest.size() <= frame_prefix.size();
+    // A name that the frames' prefix has too is the log's tag.
+    if (may_start_here && !name.empty()) {
+      const std::string_view with_colon = rest.substr(0, name.size() + 1);
+      if (frame_prefix.find(with_colon) == kNotFound) names.push_back(without_module(name));
+    }
+    const size_t word_size = std::ranges::find_if(rest, is_space) - rest.begin();
+    previous = rest[word_size - 1];
+    rest = trim_start(rest.substr(word_size));
+  }
+  return names;
+}
+
+bool continues_java_trace(std::string_view line) {
+  return line.find("Caused by:") != kNotFound || line.find("Suppressed:") != kNotFound ||
+         line.find("[CIRCULAR REFERENCE:") != kNotFound;
+}
+
+std::optional<std::string_view> parse_thread_name(std::string_view line) {
+  const size_t open = line.find('"');
+  const size_t close = line.rfind('"');
+  if (open == close) return std::nullopt;
+  const std::string_view rest = line.substr(close);
+  if (rest.find(" prio=") == kNotFound && rest.find(" tid=") == kNotFound) return std::nullopt;
+  return line.substr(open + 1, close - open - 1);
+}
+
+}  // namespace symship

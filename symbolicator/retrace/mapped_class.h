@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/mapping_line.h"
+#include "formats/mapping_metadata.h"
+
+namespace symship {
+
+// When one of these is thrown, the innermost frames were only a check that R8 kept of inlined code.
+struct FrameRewrite {
+  std::vector<std::string> thrown;  // obfuscated class names, which must all match
+  uint64_t removed_frames = 0;
+};
+
+// A method line, with the metadata that is about its lines.
+struct MappedRange {
+  MappingLine line;
+  std::optional<FrameRewrite> rewrite;
+  // Of a call to an outline: for a line of the outline, the line here that stands for it.
+  std::optional<std::map<int32_t, int32_t>> outline_positions;
+};
+
+// A method of the shipped code. Neighbouring ranges with the same shipped lines are an inline
+// stack, innermost first.
+struct MappedMethod {
+  std::vector<MappedRange> ranges;
+  MappingLine signature;  // of the outermost method
+  bool is_synthesized = false;
+  bool is_outline = false;
+};
+
+// One class of a mapping, parsed.
+class MappedClass {
+ public:
+  // `text` starts with the class's line, and may go on past the class.
+  MappedClass(std::string_view text, MapVersion version);
+  MappedClass(const MappedClass&) = delete;
+
+  std::string_view original_name() const { return original_name_; }
+  // Then the methods cannot be trusted.
+  bool has_malformed_line() const { return has_malformed_line_; }
+  const std::vector<MappedMethod>& methods_named(std::string_view obfuscated) const;
+
+ private:
+  std::string text_;  // what all the views point into
+  std::string_view original_name_;
+  bool has_malformed_line_ = false;
+  std::map<std::string_view, std::vector<MappedMethod>> methods_;
+};
+
+}  // namespace symship

@@ -1,0 +1,108 @@
+#include "symbolicator/retrace/mapping_chooser.h"
+
+#include <fmt/format.h>
+
+#include "formats/record.h"
+#include "formats/store_layout.h"
+#include "store/records.h"
+
+namespace symship {
+
+std::unique_ptr<Mapping> open_stored_mapping(const FoundFile& entry, Diagnostics& diagnostics) {
+  return std::make_unique<Mapping>(file_key(entry.store->location(), entry.manifest.key()),
+                                   *entry.manifest.mapping,
+                                   entry.store->open(entry.manifest, kMappingFile), diagnostics);
+}
+
+std::optional<FoundFile> find_one_mapping(const Stores& stores, const std::string& name,
+                                          const Release* release, Diagnostics& diagnostics) {
+  std::vector<FoundFile> found = find_mappings(stores, name, diagnostics);
+  if (found.empty()) return std::nullopt;
+  MappingAlias alias{.name = name};
+  for (const FoundFile& entry : found) alias.mappings.insert(entry.manifest.mapping->id);
+  if (found.size() > 1 && release != nullptr) {
+    std::erase_if(found, [&](const FoundFile& entry) {
+      return !release->mappings.contains(entry.manifest.mapping->id);
+    });
+  }
+  if (found.size() != 1) fail("{}; choose with --mapping ID or --release", alias.conflicts().at(0));
+  return std::move(found[0]);
+}
+
+MappingChooser::MappingChooser(const Stores& stores, const Release* release,
+                               std::unique_ptr<Mapping> given, Diagnostics& diagnostics)
+    : stores_(stores), release_(release), given_(std::move(given)), diagnostics_(diagnostics) {}
+
+Mapping* MappingChooser::choose(const std::string& map_id) {
+  const auto [place, is_new] = chosen_.try_emplace(map_id);
+  if (!is_new) return place->second;
+  try {
+    place->second = map_id.empty() ? choose_without_id() : choose_by_id(map_id);
+  } catch (const Error& error) {
+    diagnostics_.error(error.what());
+  }
+  return place->second;
+}
+
+void MappingChooser::give_up(const Mapping& mapping, const Error& error) {
+  diagnostics_.error(mapping.origin() + ": " + error.what());
+  for (auto& [map_id, chosen] : chosen_) {
+    if (chosen == &mapping) chosen = nullptr;
+  }
+}
+
+Mapping* MappingChooser::open(const FoundFile& entry) {
+  std::unique_ptr<Mapping>& mapping = opened_[entry.manifest.mapping->id];
+  if (!mapping) mapping = open_stored_mapping(entry, diagnostics_);
+  return mapping.get();
+}
+
+Mapping* MappingChooser::choose_by_id(const std::string& map_id) {
+  if (given_ && given_->identity().is_named(map_id)) return given_.get();
+  const std::string subject = fmt::format("the trace names the map id {}", map_id);
+  if (given_ && given_->identity().map_id.empty()) {
+    diagnostics_.warning(fmt::format("{}: has no map id to check, but {}; using it all the same",
+                                     given_->origin(), subject));
+    return given_.get();
+  }
+  const std::optional<FoundFile> entry = find_one_mapping(stores_, map_id, release_, diagnostics_);
+  if (given_) {
+    const std::string mismatch = fmt::format("{}: is from another build: its map id is {}, but {}",
+                                             given_->origin(), given_->identity().map_id, subject);
+    if (!entry) fail("{}; those frames stay as they are", mismatch);
+    diagnostics_.warning(mismatch + "; using the stored mapping with that id");
+  } else if (!entry) {
+    diagnostics_.warning(
+        fmt::format("no mapping was found: {}, which {}; its frames stay as they are", subject,
+                    stores_.empty() ? "needs --mapping or --store" : "no store has"));
+    return nullptr;
+  } else if (release_ != nullptr && !release_->mappings.contains(entry->manifest.mapping->id)) {
+    diagnostics_.warning(fmt::format("{}, which is not in release \"{}\"; going by the map id",
+                                     subject, release_->name));
+  }
+  return open(*entry);
+}
+
+Mapping* MappingChooser::choose_without_id() {
+  if (given_) return given_.get();
+  if (release_ == nullptr || release_->mappings.empty()) {
+    diagnostics_.warning(fmt::format(
+        "no mapping was found, so Java frames stay as they are: they name no map id, and {}",
+        release_ == nullptr ? "neither --mapping nor --release was given"
+                            : fmt::format("release \"{}\" has no mapping", release_->name)));
+    return nullptr;
+  }
+  if (release_->mappings.size() > 1) {
+    fail(
+        "release \"{}\" has {} mappings ({}), and the trace does not say which one it needs; "
+        "choose with --mapping ID",
+        release_->name, release_->mappings.size(),
+        fmt::to_string(fmt::join(release_->mappings, ", ")));
+  }
+  const std::string& id = *release_->mappings.begin();
+  const std::optional<FoundFile> entry = find_one_mapping(stores_, id, release_, diagnostics_);
+  if (!entry) fail("release \"{}\" has the mapping {}, which no store has", release_->name, id);
+  return open(*entry);
+}
+
+}  // namespace symship

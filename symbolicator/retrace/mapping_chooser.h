@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "formats/release.h"
+#include "store/store.h"
+#include "symbolicator/retrace/mapping.h"
+
+namespace symship {
+
+// Decides which mapping a trace is retraced with. It never guesses, and says so once when there is
+// none to use.
+class MappingChooser {
+ public:
+  // `release` and `given`, which is from --mapping, may be null. The stores and the release must
+  // outlive the chooser.
+  MappingChooser(const Stores& stores, const Release* release, std::unique_ptr<Mapping> given,
+                 Diagnostics& diagnostics);
+
+  // Whether the user named a mapping for traces that name none.
+  bool has_default() const {
+    return given_ || (release_ != nullptr && !release_->mappings.empty());
+  }
+  // `map_id` is what the trace's frames name, if anything. Null if there is no mapping for it.
+  Mapping* choose(const std::string& map_id);
+  // Reports that `mapping` turned out to be damaged. It is not chosen again.
+  void give_up(const Mapping& mapping, const Error& error);
+
+ private:
+  Mapping* choose_by_id(const std::string& map_id);
+  Mapping* choose_without_id();
+  Mapping* open(const FoundFile& entry);
+
+  const Stores& stores_;
+  const Release* release_;
+  std::unique_ptr<Mapping> given_;
+  Diagnostics& diagnostics_;
+  std::map<std::string, Mapping*> chosen_;                  // by map id
+  std::map<std::string, std::unique_ptr<Mapping>> opened_;  // by id
+};
+
+std::unique_ptr<Mapping> open_stored_mapping(const FoundFile& entry, Diagnostics& diagnostics);
+
+// The one stored mapping that has this name, if any. Where several have, `release` may tell them
+// apart; throws if it does not.
+std::optional<FoundFile> find_one_mapping(const Stores& stores, const std::string& name,
+                                          const Release* release, Diagnostics& diagnostics);
+
+}  // namespace symship
