@@ -5,9 +5,19 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
 SYMSHIP = Path(os.environ.get("SYMSHIP_BINARY", ROOT / "build" / "bin" / "symship"))
+
+
+def samples():
+    """The folder of real mappings and crashes, which is not part of the project."""
+    folder = Path(os.environ.get("SYMSHIP_SAMPLES", ROOT.parent / "shared" / "samples"))
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent; set SYMSHIP_SAMPLES")
+    return folder
 
 
 def run(*command, status=0, **options):

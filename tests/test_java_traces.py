@@ -1,0 +1,166 @@
+"""`symbolicate` on Java traces: which mapping it takes, live logs, JSON, and the real ProGuard."""
+
+import json
+import select
+import subprocess
+
+import pytest
+from support.cli import FIXTURES, SYMSHIP, run, symship
+from support.mappings import r8_mapping, store_mapping, symbolicate, write
+
+OLD, NEW = "a1b2c3d" + "0" * 57, "e4f5a6b" + "0" * 57
+
+
+def trace(map_id):
+    file = f"r8-map-id-{map_id}" if map_id else "SourceFile"
+    return f"a: boom\nsecond line\n\tat java.util.List.get(List.java:1)\n\tat a.b({file}:1)\n"
+
+
+def retraced(name, line):
+    text = trace(None).replace("a: boom", f"shop.{name}: boom")
+    return text.replace("a.b(SourceFile:1)", f"shop.{name}.run({name}.java:{line})")
+
+
+@pytest.fixture
+def store(tmp_path):
+    for name, map_id, line in (("Old", OLD, 10), ("New", NEW, 20)):
+        text = r8_mapping(map_id, map_id, f"shop.{name}", line)
+        store_mapping(tmp_path / f"{name}.txt", text, "--release", name, out=tmp_path / "store")
+    return tmp_path / "store"
+
+
+def test_each_trace_of_a_log_gets_the_mapping_that_it_names(store):
+    result = symbolicate(trace(OLD) + trace(NEW[:7]) + trace(None), "--store", store)
+    assert result.stdout == retraced("Old", 10) + retraced("New", 20) + trace(None)
+
+
+def test_the_map_id_wins_over_the_release_but_not_in_silence(store):
+    result = symbolicate(trace(None) + trace(OLD), "--store", store, "--release", "New")
+    assert result.stdout == retraced("New", 20) + retraced("Old", 10)
+    assert 'not in release "New"' in result.stderr
+
+
+def test_a_given_mapping_of_another_build_is_not_used(store, tmp_path):
+    result = symbolicate(trace(NEW), "--mapping", tmp_path / "Old.txt", status=1)
+    assert result.stdout == trace(NEW)
+    assert "is from another build" in result.stderr
+
+
+@pytest.mark.parametrize("map_id", [None, "0000000"])
+def test_it_says_once_that_no_mapping_was_found(map_id, store):
+    result = symbolicate(trace(map_id) * 2, "--store", store)
+    assert result.stdout == trace(map_id) * 2
+    assert result.stderr.count("no mapping was found") == 1
+    missing = json.loads(symbolicate(trace(map_id), "--store", store, "--json").stdout)["missing"]
+    assert missing == ([{"mapping": map_id}] if map_id else [])
+
+
+def test_an_ambiguous_name_is_refused_until_something_decides(store, tmp_path):
+    twin = OLD[:7] + "1" * 57
+    path = write(tmp_path / "Twin.txt", r8_mapping(twin, twin, "shop.Twin", 30))
+    result = symship("extract", path, "--release", "New", "--out", store)
+    assert "names 2 different mappings" in result.stderr and "2 builds" in result.stderr
+
+    for text, arguments in ((trace(OLD[:7]), []), (trace(None), ["--release", "New"])):
+        result = symbolicate(text, "--store", store, *arguments, status=1)
+        assert result.stdout == text and "choose with --mapping" in result.stderr
+    result = symbolicate(trace(OLD[:7]) + trace(twin), "--store", store, "--release", "Old")
+    assert result.stdout == retraced("Old", 10) + retraced("Twin", 30)
+
+
+def test_what_the_user_names_must_exist(store, tmp_path):
+    for arguments in (["--release", "9"], ["--mapping", "9"], [tmp_path / "9"]):
+        assert "9" in symbolicate(trace(None), "--store", store, *arguments, status=1).stderr
+    symbolicate(trace(None), "--release", "New", status=2)
+    assert "is empty" in symbolicate("", "--store", store, status=1).stderr
+    utf16 = write(tmp_path / "crash.txt", trace(None).encode("utf-16"))
+    assert "UTF-16" in symship("symbolicate", utf16, status=1).stderr
+
+
+def test_a_damaged_store_loses_no_line(store):
+    for path in store.glob("mapping/*/mapping.zst"):
+        content = path.read_bytes()
+        path.write_bytes(content[:60] + bytes(8) + content[68:])
+    result = symbolicate(trace(OLD), "--store", store, status=1)
+    assert result.stdout == trace(OLD)
+    assert result.stderr.count("error: ") == 1 and str(store) in result.stderr
+
+
+def test_other_lines_are_kept_byte_for_byte(store):
+    noise = b"\xff\x00 binary\n\n   \nI/Shop( 12): button: a\n" + b"at " * 300_000 + b"x)\n"
+    log = noise + b"\n" * 40 + trace(None).encode() + noise
+    arguments = ["--store", store, "--release", "Old"]
+    output = symbolicate(log, *arguments, text=False, errors=None).stdout
+    assert output == log.replace(trace(None).encode(), retraced("Old", 10).encode())
+
+
+def test_lines_come_out_while_the_log_is_still_open(store):
+    command = [SYMSHIP, "symbolicate", "--store", store]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as live:
+        for sent, expected in (("I/Shop: start\n",) * 2, (trace(NEW), retraced("New", 20))):
+            live.stdin.write(sent.encode())
+            received = b""
+            while len(received) < len(expected):
+                assert select.select([live.stdout], [], [], 60)[0], received
+                received += live.stdout.read(1) or pytest.fail("the output ended")
+            assert received.decode() == expected
+    assert live.returncode == 0
+
+
+def test_json(tmp_path):
+    mapping = write(
+        tmp_path / "m.txt",
+        "shop.Cart -> a:\n    1:1:void shop.Tax.rate():5:5 -> a\n    1:1:void pay():9 -> a\n"
+        "    void add(int) -> b\n    void clear() -> b\n",
+    )
+    log = 'a: boom\n\tat a.a(:1)\n\n"worker" prio=5 tid=2 Waiting\n  at a.b(Unknown Source)\n'
+    result = json.loads(symbolicate(log, "--mapping", mapping, "--json").stdout)
+    cart = {"file": "Cart.java", "inlined": False}
+    assert result["threads"] == [
+        {
+            "crashed": True,
+            "exception": "shop.Cart",
+            "frames": [
+                {"function": "shop.Tax.rate", "file": "Tax.java", "line": 5, "inlined": True},
+                {"function": "shop.Cart.pay", "line": 9, **cart},
+            ],
+        },
+        {
+            "crashed": False,
+            "name": "worker",
+            "frames": [
+                {"function": "shop.Cart.add", "alternative": 1, **cart},
+                {"function": "shop.Cart.clear", "alternative": 2, **cart},
+            ],
+        },
+    ]
+
+
+@pytest.mark.parametrize("optimization", ["-dontoptimize", "-optimizations method/inlining/*"])
+def test_proguards_crash_reads_as_the_original_programs(optimization, tmp_path):
+    classes, shrunk, mapping = tmp_path / "classes", tmp_path / "shop.jar", tmp_path / "mapping.txt"
+    sources = (FIXTURES / "retrace" / "shop").glob("*.java")
+    run("javac", "--release", "8", "-Xlint:all,-options", "-Werror", "-d", classes, *sources)
+    rules = f"""
+        -injars '{classes}' -outjars '{shrunk}' -printmapping '{mapping}'
+        -keep class shop.Main {{ public static void main(java.lang.String[]); }}
+        -keepattributes SourceFile,LineNumberTable -renamesourcefileattribute SourceFile
+        -dontwarn -dontnote -dontpreverify -allowaccessmodification {optimization}
+    """
+    run("proguard", f"@{write(tmp_path / 'rules.pro', rules)}")
+
+    # ProGuard cannot read this JDK, and without it cannot write the stack maps that are verified.
+    def crash(class_path):
+        command = ["java", "-Xverify:none", "-cp", class_path, "shop.Main"]
+        lines = run(*command, status=1).stderr.splitlines(keepends=True)
+        return "".join(line for line in lines if "VM warning" not in line)
+
+    original, obfuscated = crash(classes), crash(shrunk)
+    assert "Cart" in original and "Cart" not in obfuscated
+    if optimization != "-dontoptimize":
+        assert obfuscated.count("\n") < original.count("\n"), "ProGuard inlined nothing"
+    symship("extract", "--mapping", mapping, "--release", "1", "--out", tmp_path / "store")
+    result = symbolicate(obfuscated, "--store", tmp_path / "store", "--release", "1")
+    assert (result.stdout, result.stderr) == (original, "")
