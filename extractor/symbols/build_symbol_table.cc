@@ -114,6 +114,9 @@ class SymbolTableBuilder {
     const dwarf::Sections& sections = info_->sections();
     table_.richness.level = SymbolLevel::lines;
     table_.richness.source_bytes += sections.info.size() + sections.line.size() - skipped_bytes_;
+    // The C runtime's start-up code never has lines, and would outweigh a tiny library's own.
+    constexpr uint64_t kStartupCodeSize = 512;
+    total -= std::min(total - with_lines, kStartupCodeSize);
     table_.line_coverage = static_cast<unsigned>(with_lines * 100 / total);
   }
 
