@@ -9,7 +9,15 @@ import pytest
 
 from support.cli import extract, manifest_of, run, symship, symship_json, tree
 from support.elf_image import ElfImage
-from support.libraries import SOURCES, build_id, library, objcopy, whole_entries, write_zip
+from support.libraries import (
+    SOURCES,
+    address_of,
+    build_id,
+    library,
+    objcopy,
+    whole_entries,
+    write_zip,
+)
 from support.toolchain import compiler, llvm
 
 
@@ -199,6 +207,10 @@ def test_a_binary_without_section_headers(tmp_path, target, linker, hashes):
     assert (entry / "executable").read_bytes() == bare.read_bytes()
     expected = extract(stripped, out=tmp_path / "stripped")
     assert (entry / "unwind").read_bytes() == (expected / "unwind").read_bytes()
+    found = symship_json(
+        "lookup", entry.name, address_of(whole, "answer"), "--store", tmp_path / "bare"
+    )
+    assert found["frames"][0]["function"] == "answer"
     # With objcopy's debug file, it makes up for the unwind sections which that lacks.
     extract(objcopy(whole, tmp_path / "x.debug", "--only-keep-debug"), bare, out=tmp_path / "bare")
     name = ".ARM.exidx" if target == "arm" else ".eh_frame"
@@ -210,7 +222,8 @@ def test_info_describes_a_binary_and_its_entry_alike(tmp_path, forms):
     entry = extract(forms.whole, out=tmp_path)
     (binary,) = symship_json("info", forms.whole)["modules"]
     (stored,) = symship_json("info", tmp_path)["modules"]
-    for key in binary.keys() - {"inputs", "advice"}:
+    assert binary["advice"] == stored["advice"] == []
+    for key in binary.keys() - {"inputs"}:
         assert stored[key] == binary[key]
     assert stored["files"]["debuginfo"]["size"] == (entry / "debuginfo").stat().st_size
     text = symship("info", forms.whole).stdout
