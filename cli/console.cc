@@ -56,11 +56,19 @@ void Console::flush() {
   if (std::fflush(stdout) != 0) fail_to_print();
 }
 
-void Console::print_json(Json result) {
+std::string Console::with_messages(Json result) const {
   const std::lock_guard lock(mutex_);
   result["warnings"] = warnings_;
   result["errors"] = errors_;
-  print(to_json_text(result) + '\n');
+  return to_json_text(result) + '\n';
+}
+
+void Console::print_json(Json result) {
+  print(with_messages(std::move(result)));
+}
+
+void Console::print_end_of_json(Json rest) {
+  print(with_messages(std::move(rest)).substr(1));
 }
 
 void Console::print_json_of_failure() {

@@ -32,11 +32,14 @@ class Console : public Diagnostics {
   void flush();
   // Prints a command's one JSON object, with the run's "warnings" and "errors" added.
   void print_json(Json result);
+  // The same for an object that is printed up to a comma already: `rest` holds its other keys.
+  void print_end_of_json(Json rest);
   // Gives a run that failed before it had a result a JSON object all the same.
   void print_json_of_failure();
 
  private:
   void report(std::string_view label, const std::string& message, std::vector<std::string>& log);
+  std::string with_messages(Json result) const;
 
   bool json_;
   std::atomic<bool> has_printed_ = false;

@@ -1,36 +1,32 @@
 #pragma once
 
+#include <memory>
 #include <set>
-#include <vector>
 
 #include "cli/console.h"
-#include "symbolicator/log/line_handler.h"
+#include "symbolicator/report/crash_output.h"
 
 namespace symship {
 
-// Prints symbolicate's text as it comes or, for --json, collects the threads and prints them last.
+// Prints symbolicate's results as they come, so memory does not grow with the input.
 class CrashPrinter : public CrashOutput {
  public:
-  explicit CrashPrinter(Console& console) : console_(console) {}
-
-  void print_line(std::string_view text) override;
-  void begin_thread(const ReportedThread& thread) override;
-  void add_frame(const ReportedFrame& frame) override;
-  void add_missing(const MissingSymbols& missing) override;
+  void add_frame(const ReportedFrame& /*frame*/) override { has_frames_ = true; }
+  void add_missing(const MissingSymbols& missing) override { missing_.insert(missing); }
 
   bool has_frames() const { return has_frames_; }
-  void finish();
+  // Ends the output with what had no symbols.
+  virtual void finish() = 0;
+
+ protected:
+  const std::set<MissingSymbols>& missing() const { return missing_; }
 
  private:
-  struct Thread {
-    ReportedThread heading;
-    std::vector<ReportedFrame> frames;
-  };
-
-  Console& console_;
   bool has_frames_ = false;
-  std::vector<Thread> threads_;
   std::set<MissingSymbols> missing_;
 };
+
+std::unique_ptr<CrashPrinter> make_text_crash_printer(Console& console);
+std::unique_ptr<CrashPrinter> make_json_crash_printer(Console& console);
 
 }  // namespace symship

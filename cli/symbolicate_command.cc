@@ -1,7 +1,10 @@
 #include "cli/command.h"
 #include "cli/crash_printer.h"
+#include "cli/debug_folders.h"
+#include "cli/given_binaries.h"
 #include "cli/mapping_option.h"
 #include "store/records.h"
+#include "symbolicator/native/frame_resolver.h"
 #include "symbolicator/retrace/java_handler.h"
 #include "uploader/open_store.h"
 
@@ -12,58 +15,83 @@ class SymbolicateCommand : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.describe("Turn the frames of a crash or log back into functions, files and lines",
-                       "  symship symbolicate crash.txt --mapping mapping.txt\n"
+                       "  symship symbolicate tombstone_00 --store bundle\n"
+                       "  symship symbolicate crash.txt --module libgame.so --mapping mapping.txt\n"
                        "  adb logcat | symship symbolicate --store bundle --release app@1.2");
     arguments.text("CRASH", "", crash_, Need::optional,
                    "The crash's text (default: standard input)");
-    arguments.list("--store", "STORE", store_locations_, Need::optional,
+    arguments.list("-s,--store", "STORE", store_locations_, Need::optional,
                    "A bundle or store to take symbols from");
     arguments.text("--release", "NAME", release_name_, Need::optional,
                    "The release that crashed, for frames that carry no id");
+    arguments.list("--module", "FILE", module_paths_, Need::optional,
+                   "A binary that crashed, or a folder, zip or APK of them");
     arguments.text(
         "--mapping", "FILE|ID", mapping_, Need::optional,
         "An R8 or ProGuard mapping, an APK or AAB, or the id or UUID of a stored mapping");
+    debug_folders_.declare(arguments);
   }
 
   void run(Console& console) override {
     if (!release_name_.empty() && store_locations_.empty()) {
       throw UsageError("--release needs a --store to look in");
     }
-    const bool is_standard_input = crash_.empty() || crash_ == "-";
-    LineReader log(is_standard_input ? std::nullopt : std::optional(to_path(crash_)),
-                   [&] { console.flush(); });
-    const Stores stores = open_stores(store_locations_, console);
-    const std::optional<Release> release = open_release(stores, console);
+    stores_ = open_stores(store_locations_, console);
+    if (!release_name_.empty()) {
+      release_ = find_release(stores_, release_name_, console);
+      if (!release_) fail("no store has the release \"{}\"", release_name_);
+    }
+    std::unique_ptr<Mapping> mapping;
+    if (!mapping_.empty()) mapping = open_given_mapping(mapping_, stores_, release(), console);
+    ModuleFinder modules(stores_, add_given_binaries(console), release(), console);
+    FrameResolver resolver(console);
 
-    // Each line goes to the first of these that takes it.
-    std::vector<std::unique_ptr<LineHandler>> handlers;
-    handlers.push_back(java_handler(stores, release ? &*release : nullptr, console));
-
-    CrashPrinter printer(console);
-    symbolicate_log(log, handlers, printer);
-    if (!printer.has_frames()) console.warning(log.name() + ": no stack frame was recognised");
-    printer.finish();
+    const std::unique_ptr<CrashPrinter> printer =
+        console.wants_json() ? make_json_crash_printer(console) : make_text_crash_printer(console);
+    try {
+      read_text(modules, resolver, std::move(mapping), *printer, console);
+    } catch (const Error& error) {
+      if (!printer->has_frames()) throw;
+      console.error(error.what());  // and what has been printed still gets its end
+    }
+    printer->finish();
   }
 
  private:
-  std::optional<Release> open_release(const Stores& stores, Console& console) const {
-    if (release_name_.empty()) return std::nullopt;
-    std::optional<Release> release = find_release(stores, release_name_, console);
-    if (!release) fail("no store has the release \"{}\"", release_name_);
-    return release;
+  const Release* release() const { return release_ ? &*release_ : nullptr; }
+
+  // They go last, as a stored table is ready and theirs must be built.
+  std::vector<BinaryIdentity> add_given_binaries(Console& console) {
+    if (module_paths_.empty()) return {};
+    auto given =
+        std::make_unique<GivenBinaries>(to_paths(module_paths_), debug_folders_.paths(), console);
+    std::vector<BinaryIdentity> binaries = given->identities();
+    stores_.push_back(std::move(given));
+    return binaries;
   }
 
-  std::unique_ptr<LineHandler> java_handler(const Stores& stores, const Release* release,
-                                            Console& console) const {
-    std::unique_ptr<Mapping> given;
-    if (!mapping_.empty()) given = open_given_mapping(mapping_, stores, release, console);
-    return make_java_handler(MappingChooser(stores, release, std::move(given), console), console);
+  void read_text(ModuleFinder& /*modules*/, FrameResolver& /*resolver*/,
+                 std::unique_ptr<Mapping> mapping, CrashPrinter& printer, Console& console) const {
+    const bool is_standard_input = crash_.empty() || crash_ == "-";
+    LineReader log(is_standard_input ? std::nullopt : std::optional(to_path(crash_)),
+                   [&] { console.flush(); });
+    // Each line goes to the first of these that takes it.
+    std::vector<std::unique_ptr<LineHandler>> handlers;
+    handlers.push_back(make_java_handler(
+        MappingChooser(stores_, release(), std::move(mapping), console), console));
+    symbolicate_log(log, handlers, printer);
+    if (!printer.has_frames()) console.warning(log.name() + ": no stack frame was recognised");
   }
 
   std::string crash_;
   std::vector<std::string> store_locations_;
   std::string release_name_;
+  std::vector<std::string> module_paths_;
   std::string mapping_;
+  DebugFolders debug_folders_;
+
+  Stores stores_;
+  std::optional<Release> release_;
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ std::string replaced(std::string_view line,
   return text.append(line);
 }
 
-std::string frame_text(std::string_view line, const JavaFrame& frame, const SourceFrame& source) {
+std::string frame_text(std::string_view line, const JavaFrame& frame, const OriginalFrame& source) {
   std::string number(source.line == kNoLine ? frame.line_text : "");
   if (source.line > 0) number = ':' + std::to_string(source.line);
   return replaced(line, {{frame.class_name, source.class_name},
@@ -56,7 +56,7 @@ void report_alternatives(const std::vector<InlineStack>& alternatives, CrashOutp
   unsigned number = 0;
   for (const InlineStack& stack : alternatives) {
     if (alternatives.size() > 1) ++number;
-    for (const SourceFrame& source : stack) {
+    for (const OriginalFrame& source : stack) {
       output.add_frame({.function = fmt::format("{}.{}", source.class_name, source.method),
                         .file = source.file,
                         .line = static_cast<uint64_t>(std::max<int64_t>(source.line, 0)),

@@ -117,12 +117,12 @@ class FrameRetracer {
 
   RetracedFrame retrace() {
     if (matches_.list.empty()) {
-      SourceFrame unchanged = source_frame({.original = frame_.method}, std::nullopt);
+      OriginalFrame unchanged = source_frame({.original = frame_.method}, std::nullopt);
       return {.alternatives = {{std::move(unchanged)}}, .is_mapped = true};
     }
     for (const Match& match : matches_.list) add_readings(match);
     std::ranges::stable_sort(result_.alternatives, {}, [](const InlineStack& stack) {
-      const SourceFrame& top = stack[0];
+      const OriginalFrame& top = stack[0];
       return std::tie(top.class_name, top.method, top.type, top.parameters, top.file, top.line);
     });
     if (result_.alternatives.empty() && matches_.list.back().method->is_outline) in_outline_ = true;
@@ -131,7 +131,7 @@ class FrameRetracer {
     // Without a line to go on, several readings get none.
     if (is_ambiguous_ && frame_.line == kNoLine) {
       for (InlineStack& stack : result_.alternatives) {
-        for (SourceFrame& each : stack) each.line = kNoLine;
+        for (OriginalFrame& each : stack) each.line = kNoLine;
       }
     }
     return std::move(result_);
@@ -149,14 +149,15 @@ class FrameRetracer {
     return line.source ? line.source->first + offset : matches_.position;
   }
 
-  SourceFrame source_frame(const MappingLine& method, std::optional<int64_t> line) {
+  OriginalFrame source_frame(const MappingLine& method, std::optional<int64_t> line) {
     const size_t dot = method.original.rfind('.');
-    SourceFrame result{.class_name = dot == std::string_view::npos ? holder_.original_name()
-                                                                   : method.original.substr(0, dot),
-                       .method = method.original.substr(dot + 1),
-                       .line = line.value_or(frame_.line),
-                       .type = method.type,
-                       .parameters = method.parameters};
+    OriginalFrame result{.class_name = dot == std::string_view::npos
+                                           ? holder_.original_name()
+                                           : method.original.substr(0, dot),
+                         .method = method.original.substr(dot + 1),
+                         .line = line.value_or(frame_.line),
+                         .type = method.type,
+                         .parameters = method.parameters};
     const std::optional<std::string_view> file = mapping_.source_file_of(result.class_name);
     result.file = file ? std::string(*file) : infer_file(result.class_name, frame_.file);
     return result;
@@ -199,7 +200,7 @@ class FrameRetracer {
 
   // Readings with the same innermost frame count as one.
   void add_reading(const InlineStack& stack, const Match& match) {
-    const SourceFrame& top = stack[0];
+    const OriginalFrame& top = stack[0];
     if (!seen_.emplace(top.class_name, top.method, frame_.line > 0 ? top.line : 0).second) return;
     result_.alternatives.push_back(stack);
     in_outline_ = match.method->is_outline;

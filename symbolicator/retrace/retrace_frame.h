@@ -12,7 +12,7 @@
 
 namespace symship {
 
-struct SourceFrame {
+struct OriginalFrame {
   std::string_view class_name;
   std::string_view method;
   std::string file;
@@ -23,7 +23,7 @@ struct SourceFrame {
 };
 
 // Innermost first.
-using InlineStack = std::vector<SourceFrame>;
+using InlineStack = std::vector<OriginalFrame>;
 
 // What the lines above tell the next frame.
 struct RetraceContext {

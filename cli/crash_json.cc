@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/crash_printer.h"
+
+namespace symship {
+namespace {
+
+void set_if_known(Json& json, const char* key, const std::string& value) {
+  if (!value.empty()) json[key] = value;
+}
+
+void set_if_true(Json& json, const char* key, bool value) {
+  if (value) json[key] = true;
+}
+
+Json to_json(const ReportedThread& thread) {
+  Json json = {{"crashed", thread.crashed}};
+  if (thread.id != 0) json["id"] = thread.id;
+  set_if_known(json, "name", thread.name);
+  set_if_known(json, "exception", thread.exception);
+  return json;
+}
+
+Json to_json(const ReportedFrame& frame) {
+  Json json;
+  set_if_known(json, "module", frame.module);
+  set_if_known(json, "build_id", frame.build_id);
+  if (frame.address) json["address"] = fmt::format("{:#x}", *frame.address);
+  set_if_known(json, "function", frame.function);
+  set_if_known(json, "file", frame.file);
+  if (frame.line != 0) json["line"] = frame.line;
+  json["inlined"] = frame.inlined;
+  if (frame.alternative != 0) json["alternative"] = frame.alternative;
+  set_if_true(json, "return_address", frame.is_return_address);
+  set_if_true(json, "matched_by_name", frame.is_matched_by_name);
+  set_if_true(json, "folded", frame.folded);
+  set_if_true(json, "inlines_missing", frame.inlines_missing);
+  return json;
+}
+
+Json to_json(const MissingSymbols& missing) {
+  Json json;
+  set_if_known(json, "module", missing.module);
+  set_if_known(json, "build_id", missing.build_id);
+  set_if_known(json, "mapping", missing.mapping);
+  set_if_known(json, "reason", missing.reason);
+  return json;
+}
+
+class JsonPrinter : public CrashPrinter {
+ public:
+  explicit JsonPrinter(Console& console) : console_(console) {}
+
+  void print_line(std::string_view /*text*/) override {}
+
+  void print_frame(std::string_view /*margin*/, const ReportedFrame& frame) override {
+    add_frame(frame);
+  }
+
+  void begin_thread(const ReportedThread& thread) override { next_thread_ = thread; }
+
+  void add_frame(const ReportedFrame& frame) override {
+    if (next_thread_) {
+      std::string heading = to_json_text(to_json(*next_thread_));
+      heading.pop_back();
+      console_.print(has_frames() ? "]}," : kStart);
+      console_.print(heading + R"(,"frames":[)");
+      next_thread_.reset();
+    } else {
+      console_.print(",");
+    }
+    console_.print(to_json_text(to_json(frame)));
+    CrashPrinter::add_frame(frame);
+  }
+
+  void finish() override {
+    console_.print(has_frames() ? "]}" : kStart);
+    console_.print("],");
+    Json rest = {{"missing", Json::array()}};
+    for (const MissingSymbols& symbols : missing()) rest["missing"].push_back(to_json(symbols));
+    console_.print_end_of_json(std::move(rest));
+  }
+
+ private:
+  static constexpr std::string_view kStart = R"({"threads":[)";
+
+  Console& console_;
+  std::optional<ReportedThread> next_thread_ = ReportedThread();  // until it has a frame
+};
+
+}  // namespace
+
+std::unique_ptr<CrashPrinter> make_json_crash_printer(Console& console) {
+  return std::make_unique<JsonPrinter>(console);
+}
+
+}  // namespace symship

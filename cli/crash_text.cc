@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+#include <llvm/Support/Process.h>
+
+#include "base/environment.h"
+#include "cli/crash_printer.h"
+
+namespace symship {
+namespace {
+
+// The parameters of ANSI's "select graphic rendition".
+enum class Style : uint8_t { function = 1, remark = 2, place = 32, warning = 33 };
+
+bool wants_color() {
+  if (environment("NO_COLOR") || environment("TERM") == "dumb") return false;
+  if (!llvm::sys::Process::StandardOutIsDisplayed()) return false;
+  llvm::sys::Process::UseANSIEscapeCodes(true);  // a Windows console must be told
+  return true;
+}
+
+class TextPrinter : public CrashPrinter {
+ public:
+  explicit TextPrinter(Console& console) : console_(console) {}
+
+  void print_line(std::string_view text) override {
+    console_.print(text);
+    console_.print("\n");
+  }
+
+  void print_frame(std::string_view margin, const ReportedFrame& frame) override {
+    add_frame(frame);
+    std::string text(margin);
+    text += styled(Style::function, frame.function.empty() ? "??" : frame.function);
+    if (!frame.file.empty()) {
+      const std::string line = frame.line != 0 ? fmt::format(":{}", frame.line) : "";
+      text += " at " + styled(Style::place, frame.file + line);
+    } else if (frame.function_offset && !frame.function.empty()) {
+      text += fmt::format(" + {:#x}", *frame.function_offset);
+    }
+    if (frame.inlined) text += styled(Style::remark, " (inlined)");
+    if (frame.folded) text += styled(Style::warning, " (or an identical function)");
+    if (frame.inlines_missing) text += styled(Style::warning, " (inlined calls not known)");
+    print_line(text);
+  }
+
+  void begin_thread(const ReportedThread& /*thread*/) override {}
+
+  void finish() override {
+    bool has_heading = false;
+    for (const MissingSymbols& symbols : missing()) {
+      // A Java trace must end as R8 ends it; its missing mapping has had a warning.
+      if (symbols.module.empty()) continue;
+      if (!std::exchange(has_heading, true)) {
+        print_line("\n" + styled(Style::warning, "No symbols for:"));
+      }
+      std::string text = "  " + symbols.module;
+      if (!symbols.build_id.empty()) text += fmt::format(" (build id {})", symbols.build_id);
+      if (!symbols.reason.empty()) text += ": " + symbols.reason;
+      print_line(text);
+    }
+  }
+
+ private:
+  std::string styled(Style style, const std::string& text) const {
+    return has_color_ ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text) : text;
+  }
+
+  Console& console_;
+  bool has_color_ = wants_color();
+};
+
+}  // namespace
+
+std::unique_ptr<CrashPrinter> make_text_crash_printer(Console& console) {
+  return std::make_unique<TextPrinter>(console);
+}
+
+}  // namespace symship

@@ -1,0 +1,61 @@
+#include "cli/given_binaries.h"
+
+#include "base/error.h"
+#include "extractor/symbols/build_symbol_table.h"
+#include "extractor/unwind/unwind_builder.h"
+#include "formats/store_layout.h"
+
+namespace symship {
+
+GivenBinaries::GivenBinaries(const std::vector<Path>& paths, std::vector<Path> debug_folders,
+                             Diagnostics& diagnostics)
+    : loaded_(load_modules(paths, {.debug_folders = std::move(debug_folders)}, diagnostics)),
+      diagnostics_(diagnostics) {
+  if (loaded_.modules.empty()) fail("--module: no usable binary was given");
+}
+
+std::vector<BinaryIdentity> GivenBinaries::identities() const {
+  std::vector<BinaryIdentity> binaries;
+  binaries.reserve(loaded_.modules.size());
+  for (const Module& module : loaded_.modules) binaries.push_back(module.identity());
+  return binaries;
+}
+
+const Module* GivenBinaries::module_at(std::string_view key) const {
+  for (const Module& module : loaded_.modules) {
+    if (entry_key(module.identity().id) == key) return &module;
+  }
+  return nullptr;
+}
+
+std::optional<Manifest> GivenBinaries::find(std::string_view key) {
+  const Module* module = module_at(key);
+  if (module == nullptr) return std::nullopt;
+  Manifest manifest{module->identity()};
+  const Richness richness = module->richest().richness();
+  if (richness.level != SymbolLevel::none) {
+    manifest.files.emplace(kSymbolsFile, StoredFile{.richness = richness});
+    manifest.files.emplace(kDebugInfoFile, StoredFile{.richness = richness});
+  }
+  if (const uint64_t size = module->unwind_data_size()) {
+    manifest.files.emplace(kUnwindFile, StoredFile{.richness = {.source_bytes = size}});
+  }
+  if (module->code_source() != nullptr) manifest.files.emplace(kExecutableFile, StoredFile());
+  return manifest;
+}
+
+Blob GivenBinaries::open(const Manifest& manifest, std::string_view file) {
+  const Module& module = *module_at(manifest.key());
+  if (file == kExecutableFile) return module.code_source()->input().content();
+  if (file == kDebugInfoFile) return module.symbol_source().input().content();
+  const std::string& origin = module.richest().origin();
+  BuiltTable table = with_context(origin, [&] {
+    return file == kSymbolsFile ? build_symbol_table(module, loaded_.side_files)
+                                : build_unwind_table(module);
+  });
+  table.report_problems(origin, diagnostics_);
+  if (table.bytes.empty()) fail("{}: holds nothing to make the {} table from", origin, file);
+  return Blob(std::move(table.bytes));
+}
+
+}  // namespace symship

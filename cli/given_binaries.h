@@ -1,0 +1,30 @@
+#pragma once
+
+#include "extractor/inputs/load_modules.h"
+#include "store/store.h"
+
+namespace symship {
+
+// The binaries named with --module, as a store. A table is built when it is opened.
+class GivenBinaries : public Store {
+ public:
+  // Throws if the paths hold no binary.
+  GivenBinaries(const std::vector<Path>& paths, std::vector<Path> debug_folders,
+                Diagnostics& diagnostics);
+
+  std::vector<BinaryIdentity> identities() const;
+
+  std::string location() const override { return "--module"; }
+  std::optional<Manifest> find(std::string_view key) override;
+  Blob open(const Manifest& manifest, std::string_view file) override;
+  Damage find_damage(const Manifest& /*manifest*/, Check /*check*/) override { return {}; }
+  std::optional<std::string> read_record(std::string_view /*key*/) override { return {}; }
+
+ private:
+  const Module* module_at(std::string_view key) const;
+
+  LoadedModules loaded_;
+  Diagnostics& diagnostics_;
+};
+
+}  // namespace symship

@@ -1,0 +1,26 @@
+#include "symbolicator/native/module_symbols.h"
+
+#include "base/error.h"
+#include "formats/store_layout.h"
+
+namespace symship {
+
+ModuleSymbols::ModuleSymbols(FoundFile entry)
+    : entry_(std::move(entry)),
+      origin_(store().location() + '/' + file_key(manifest().key(), kSymbolsFile)),
+      bytes_(store().open(manifest(), kSymbolsFile)),
+      table_(with_context(origin_, [&] { return SymbolTable(bytes_.bytes()); })) {
+  if (table_.id() != binary().id) {
+    fail("{}: is the table of another binary, {}", origin_, table_.id().hex());
+  }
+}
+
+CodeLocation ModuleSymbols::find(uint64_t address) {
+  return with_context(origin_, [&] { return table_.find(address); });
+}
+
+void ModuleSymbols::for_each(const std::function<void(const CodeLocation&)>& visit) {
+  with_context(origin_, [&] { table_.for_each(visit); });
+}
+
+}  // namespace symship

@@ -1,0 +1,63 @@
+#pragma once
+
+// What symbolicate finds, whatever the crash was read from. What is empty or zero is not known.
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace symship {
+
+struct ReportedThread {
+  std::string name;
+  bool crashed = false;
+  std::string exception;  // a Java class, a signal or a sanitizer's kind of error
+  uint64_t id = 0;
+};
+
+struct ReportedFrame {
+  std::string module;
+  std::string build_id;
+  std::optional<uint64_t> address;  // in the module's own address space
+  std::string function;
+  std::string file;
+  uint64_t line = 0;
+  bool inlined = false;  // into the frame that follows
+  // When a frame has several readings, each one's frames carry its number, from 1.
+  unsigned alternative = 0;
+
+  bool is_return_address = false;  // so the instruction before it was looked up
+  bool is_matched_by_name = false;
+  std::optional<uint64_t> function_offset;  // only of a frame without a file
+  // As in formats/symbols/code_piece.h.
+  bool folded = false;
+  bool inlines_missing = false;
+};
+
+struct MissingSymbols {
+  std::string module;
+  std::string build_id;
+  std::string mapping;  // the map id that frames named
+  std::string reason;   // empty if no store has it, and there is no more to say
+
+  auto operator<=>(const MissingSymbols&) const = default;
+};
+
+// Takes results in both forms: text, and the structure that --json prints.
+class CrashOutput {
+ public:
+  virtual ~CrashOutput() = default;
+
+  virtual void print_line(std::string_view text) = 0;
+  // Adds a native frame that has symbols, and prints a line for it that starts with `margin`.
+  virtual void print_frame(std::string_view margin, const ReportedFrame& frame) = 0;
+  // The frames that follow belong to it. A thread that gets none is left out.
+  virtual void begin_thread(const ReportedThread& thread) = 0;
+  // Innermost first. Prints no text.
+  virtual void add_frame(const ReportedFrame& frame) = 0;
+  virtual void add_missing(const MissingSymbols& missing) = 0;
+};
+
+}  // namespace symship
