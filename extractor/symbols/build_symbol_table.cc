@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "extractor/dwarf/supplement.h"
 #include "extractor/symbols/dwarf_code.h"
+#include "extractor/symbols/mangled_names.h"
 #include "extractor/symbols/piece_builder.h"
 #include "extractor/symbols/piece_merge.h"
 #include "formats/symbols/table_writer.h"
@@ -22,7 +23,7 @@ class SymbolTableBuilder {
     parallel_for(2, [&](size_t i) { i == 0 ? open_dwarf() : read_symbols(); });
     if (info_) read_dwarf();
     units_.push_back(symbols_without_lines());
-    const std::vector<CodePiece> pieces = merge_pieces(units_, pool_.functions());
+    const std::vector<CodePiece> pieces = merge_pieces(units_, pool_.functions(), *code_);
     grade(pieces);
     if (!pieces.empty()) {
       table_.bytes = write_symbol_table(module_.arch(), module_.identity().id,
@@ -89,9 +90,12 @@ class SymbolTableBuilder {
     normalize(described);
     PieceBuilder pieces;
     for (const auto& [range, symbol] : code_->named_from(0)) {
-      const CandidatePiece like{.code = {.function_start = symbol->address}};
+      const uint64_t start = symbol->address;
       const std::string_view name = symbol->name.substr(0, SymbolSource::kMaxTextSize);
       for_each_uncovered(range, described, [&](AddressRange part) {
+        const CandidatePiece like{
+            .code = {.function_start = start,
+                     .caveats = {.folded = are_folded(code_->symbols_at(start))}}};
         pieces.add_plain(like, part, pool_.add_function(name, {}));
       });
     }

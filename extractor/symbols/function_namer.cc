@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "extractor/dwarf/constants.h"
+#include "extractor/symbols/mangled_names.h"
 
 namespace symship {
 namespace {
@@ -30,19 +31,15 @@ bool has_scoped_names(const Unit& unit) {
   }
 }
 
-// "_ZL3foov.isra.0.cold" is a part of a copy of "_ZL3foov".
-std::string_view without_clone_suffix(std::string_view symbol) {
-  return symbol.substr(0, symbol.find('.'));
-}
-
 }  // namespace
 
-FunctionNamer::Named FunctionNamer::name_function(const Entry& entry, uint64_t address) {
+FunctionNamer::Named FunctionNamer::name_function(const Entry& entry,
+                                                  std::span<const Symbol> symbols) {
   const Description description = describe(&unit_, entry);
-  const std::string_view symbol =
-      description.linkage_name.empty() ? symbol_for(description, address) : "";
-  return {symbol.empty() ? add(description) : pool_.add_function(symbol, description.declared),
-          description.declared};
+  std::string_view name = Unit::text_at(description.linkage_name);
+  if (name.empty()) name = symbol_for(description, symbols);
+  return {name.empty() ? add(description) : pool_.add_function(name, description.declared),
+          description.declared, name};
 }
 
 uint32_t FunctionNamer::name_callee(dwarf::Value reference) {
@@ -120,8 +117,8 @@ std::string FunctionNamer::qualified_name(const Description& description, unsign
 }
 
 // Several functions can share an address, so a symbol must show that it is this function's.
-std::string_view FunctionNamer::symbol_for(const Description& description, uint64_t address) const {
-  const std::span<const Symbol> symbols = code_.symbols_at(address);
+std::string_view FunctionNamer::symbol_for(const Description& description,
+                                           std::span<const Symbol> symbols) {
   if (symbols.empty()) return {};
   std::string_view name = Unit::text_at(description.name);
   if (name.empty()) return symbols[0].name;
@@ -129,9 +126,9 @@ std::string_view FunctionNamer::symbol_for(const Description& description, uint6
   name = name.substr(0, name.find('<'));
   const bool is_spelled_out = !name.starts_with("operator");
   for (const Symbol& symbol : symbols) {
-    if (!symbol.name.starts_with("_Z")) continue;
+    if (!is_mangled(symbol.name)) continue;
     if (is_spelled_out ? symbol.name.find(name) != std::string_view::npos : symbols.size() == 1) {
-      return without_clone_suffix(symbol.name);
+      return without_suffix(symbol.name);
     }
   }
   return {};

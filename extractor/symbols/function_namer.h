@@ -6,7 +6,7 @@
 
 #include "base/flat_map.h"
 #include "extractor/dwarf/unit.h"
-#include "extractor/symbols/code_map.h"
+#include "extractor/object/object_file.h"
 #include "extractor/symbols/source_pool.h"
 
 namespace symship {
@@ -18,15 +18,17 @@ namespace symship {
 // the plain name with the scopes that enclose its declaration.
 class FunctionNamer {
  public:
-  FunctionNamer(const dwarf::Unit& unit, const CodeMap& code, SourcePool& pool)
-      : unit_(unit), code_(code), pool_(pool), own_files_(files_of(unit)) {}
+  FunctionNamer(const dwarf::Unit& unit, SourcePool& pool)
+      : unit_(unit), pool_(pool), own_files_(files_of(unit)) {}
 
   struct Named {
     uint32_t function = 0;
     SourcePosition declared;
+    std::string_view linkage_name;  // empty if there is none
   };
 
-  Named name_function(const dwarf::Entry& entry, uint64_t address);
+  // `symbols` are those at the function's first address.
+  Named name_function(const dwarf::Entry& entry, std::span<const Symbol> symbols);
   uint32_t name_callee(dwarf::Value reference);
 
   uint32_t file(uint64_t index) {
@@ -51,12 +53,12 @@ class FunctionNamer {
   Description describe(const dwarf::Unit* unit, dwarf::Entry entry, Need need = Need::any_name);
   uint32_t add(const Description& description);
   std::string qualified_name(const Description& description, unsigned depth);
-  std::string_view symbol_for(const Description& description, uint64_t address) const;
+  static std::string_view symbol_for(const Description& description,
+                                     std::span<const Symbol> symbols);
   std::vector<uint32_t>& files_of(const dwarf::Unit& unit);
   uint32_t file_in(const dwarf::Unit& unit, uint64_t index);
 
   const dwarf::Unit& unit_;
-  const CodeMap& code_;
   SourcePool& pool_;
   FlatMap<uint64_t, uint32_t> callees_{256};
   std::unordered_map<const dwarf::Unit*, std::vector<uint32_t>> files_;

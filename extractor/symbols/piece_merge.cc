@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "extractor/symbols/mangled_names.h"
+
 namespace symship {
 namespace {
 
@@ -12,7 +14,8 @@ struct Ranked {
 
 class Merger {
  public:
-  explicit Merger(std::span<const FunctionRecord> functions) : functions_(functions) {}
+  Merger(std::span<const FunctionRecord> functions, const CodeMap& code)
+      : functions_(functions), code_(code) {}
 
   // Fills what is still open with pieces that are sorted by address.
   void add_layer(std::span<const Ranked> layer) {
@@ -67,12 +70,15 @@ class Merger {
 
   // GNU ld points every unit's copy of an inline function at the one it kept: that is no folding.
   bool is_another_function(const CandidatePiece& winner, const CandidatePiece& loser) const {
-    if (loser.evidence == Evidence::symbol) return false;
+    if (loser.evidence > Evidence::lines) return false;
     if (winner.evidence == Evidence::lines) {
       return winner.code.rows[0].position.line != loser.code.rows[0].position.line;
     }
-    if (loser.evidence == Evidence::lines) return winner.line_table != loser.line_table;
-    return name_of(winner) != name_of(loser);
+    if (loser.evidence == Evidence::lines) {
+      return winner.line_table != loser.line_table &&
+             code_.symbols_at(loser.code.range.begin).size() != 1;
+    }
+    return !name_same_function(name_of(winner), name_of(loser));
   }
 
   std::string_view name_of(const CandidatePiece& piece) const {
@@ -80,20 +86,22 @@ class Merger {
   }
 
   std::span<const FunctionRecord> functions_;
+  const CodeMap& code_;
   std::vector<Kept> kept_;
 };
 
 }  // namespace
 
 std::vector<CodePiece> merge_pieces(std::span<const UnitCode> units,
-                                    std::span<const FunctionRecord> functions) {
+                                    std::span<const FunctionRecord> functions,
+                                    const CodeMap& code) {
   std::array<std::vector<Ranked>, static_cast<size_t>(Evidence::symbol) + 1> layers;
   for (const UnitCode& unit : units) {
     for (const CandidatePiece& piece : unit.pieces) {
       layers[static_cast<size_t>(piece.evidence)].push_back({piece.code.range.begin, &piece});
     }
   }
-  Merger merger(functions);
+  Merger merger(functions, code);
   for (std::vector<Ranked>& layer : layers) {
     if (layer.empty()) continue;
     std::ranges::stable_sort(layer, {}, &Ranked::begin);

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "extractor/symbols/code_map.h"
 #include "extractor/symbols/unit_code.h"
 
 namespace symship {
@@ -11,6 +12,6 @@ namespace symship {
 // lower address, then the earlier unit. A piece is marked as folded if it beat one of another
 // function that starts at the same address.
 std::vector<CodePiece> merge_pieces(std::span<const UnitCode> units,
-                                    std::span<const FunctionRecord> functions);
+                                    std::span<const FunctionRecord> functions, const CodeMap& code);
 
 }  // namespace symship

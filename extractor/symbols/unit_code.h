@@ -9,10 +9,11 @@ namespace symship {
 // Where pieces overlap, the one with the better evidence wins.
 enum class Evidence : uint8_t {
   function,
-  // A function that may have been discarded: gold keeps the offset within the dead section as its
-  // address, and that can fall into live code.
-  doubtful_function,
   lines,  // line rows outside all functions: assembly, padding, or the twin of a folded function
+  // A function whose address may be that of other code. For one that it discarded, gold leaves the
+  // offset in the dead section, and GNU ld the same offset in the copy that it kept, even if that
+  // copy is laid out differently.
+  doubtful_function,
   symbol,
 };
 

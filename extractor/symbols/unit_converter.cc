@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "extractor/symbols/mangled_names.h"
+
 namespace symship {
 
 using dwarf::Attribute;
@@ -23,7 +25,7 @@ UnitCode UnitConverter::convert(const dwarf::Unit& unit, Caveats caveats) {
   const bool may_have_code = !lines_.sequences().empty() || unit.root().has(Attribute::ranges) ||
                              unit.root().has(Attribute::high_pc);
   if (may_have_code) {
-    namer_.emplace(unit, code_, pool_);
+    namer_.emplace(unit, pool_);
     scan_functions(unit, *this);
     add_uncovered_lines();
   }
@@ -56,22 +58,26 @@ void UnitConverter::visit(dwarf::Function& function) {
   if (function.entry.offset > reported_offset_ + kReportStep) {
     progress_(function.entry.offset - std::exchange(reported_offset_, function.entry.offset));
   }
-  subject_ = {unit_piece_, namer_->name_function(function.entry, function.ranges[0].begin),
-              &function};
+  const std::span<const Symbol> symbols = code_.symbols_at(function.ranges[0].begin);
+  subject_ = {unit_piece_, namer_->name_function(function.entry, symbols), &function};
+  const bool is_contradicted = contradict(symbols, subject_.named.linkage_name);
+  // When GCC merges two clones, it keeps the entry of one and the symbol of the other.
+  const bool is_folded = are_folded(symbols) ||
+                         (is_contradicted && without_suffix(symbols[0].name) != symbols[0].name);
   inlines_.load(function.inlined_ranges);
   calls_with_scopes_.clear();
   scopes_.assign(function.calls.size() + 1, 0);
   normalize(function.ranges);
   for (const AddressRange range : function.ranges) {
-    subject_.like.evidence = Evidence::function;
+    bool is_doubtful = is_contradicted;
     if (lines_.is_shadowed(range.begin)) {
       const UnitLines::Sequences live = lines_.rivals_from(range.begin);
       if (live.empty() || live[0].range.begin > range.begin) continue;
-      if (code_.symbols_at(range.begin).empty()) {
-        subject_.like.evidence = Evidence::doubtful_function;
-      }
+      is_doubtful |= code_.symbols_at(range.begin).empty();
     }
+    subject_.like.evidence = is_doubtful ? Evidence::doubtful_function : Evidence::function;
     subject_.like.code.function_start = range.begin;
+    subject_.like.code.caveats.folded = is_folded;
     add_code(range);
     covered_.push_back(range);
   }
@@ -104,12 +110,13 @@ void UnitConverter::add_lines(AddressRange range, std::string_view name, uint64_
   subject_ = {unit_piece_, {pool_.add_function(name, {})}};
   subject_.like.evidence = Evidence::lines;
   subject_.like.code.function_start = function_start;
+  subject_.like.code.caveats.folded = !name.empty() && are_folded(code_.symbols_at(function_start));
   add_code(range);
 }
 
 void UnitConverter::add_code(AddressRange range) {
   UnitLines::Sequences rivals = lines_.rivals_from(range.begin);
-  subject_.like.code.caveats.folded =
+  subject_.like.code.caveats.folded |=
       rivals.size() > 1 && rivals[0].range.begin <= range.begin && rivals[0].range.begin != 0;
   start_piece(range.begin);
   while (true) {

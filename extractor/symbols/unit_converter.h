@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "extractor/dwarf/function_scan.h"
+#include "extractor/symbols/code_map.h"
 #include "extractor/symbols/function_namer.h"
 #include "extractor/symbols/inline_map.h"
 #include "extractor/symbols/piece_builder.h"
