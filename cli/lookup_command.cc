@@ -3,7 +3,9 @@
 #include "cli/debug_folders.h"
 #include "cli/location_report.h"
 #include "cli/module_table.h"
+#include "cli/unwind_report.h"
 #include "extractor/symbols/build_symbol_table.h"
+#include "extractor/unwind/unwind_builder.h"
 #include "formats/store_layout.h"
 
 namespace symship {
@@ -21,6 +23,7 @@ class LookupCommand : public Command {
     arguments.list("-s,--store", "STORE", source_.stores, Need::optional,
                    "A bundle or store to read from; without one, the binary itself is read");
     arguments.flag("--no-demangle", keep_mangled_, "Print names as the linker saw them");
+    arguments.flag("--unwind", wants_unwind_, "Print the rule that finds the caller instead");
     debug_folders_.declare(arguments);
   }
 
@@ -31,7 +34,7 @@ class LookupCommand : public Command {
       addresses_.push_back(*address);
     }
     source_.debug_folders = debug_folders_.paths();
-    look_up_symbols(console);
+    wants_unwind_ ? look_up_rules(console) : look_up_symbols(console);
   }
 
  private:
@@ -43,6 +46,19 @@ class LookupCommand : public Command {
     LocationReport report({.json = console.wants_json(), .demangle = !keep_mangled_});
     answer_all(console, found.origin, [&](uint64_t address, std::string& out) {
       report.append(address, table.find(address), out);
+    });
+  }
+
+  void look_up_rules(Console& console) {
+    const auto build = [](const Module& module, const SideFiles&) {
+      return build_unwind_table(module);
+    };
+    const ModuleTable found = open_module_table(source_, kUnwindFile, build, console);
+    const UnwindTable table =
+        with_context(found.origin, [&] { return UnwindTable(found.bytes.bytes()); });
+    found.check_id(table.id());
+    answer_all(console, found.origin, [&](uint64_t address, std::string& out) {
+      out += console.wants_json() ? unwind_json(table, address) : unwind_text(table, address);
     });
   }
 
@@ -67,6 +83,7 @@ class LookupCommand : public Command {
   std::vector<std::string> address_words_;
   std::vector<uint64_t> addresses_;
   bool keep_mangled_ = false;
+  bool wants_unwind_ = false;
   DebugFolders debug_folders_;
 };
 
