@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.cli import FIXTURES, extract, manifest_of, run, symship
+from support.googletest import googletest_library
 from support.toolchain import link, llvm
 from support.unwind_oracles import (
     arm_index_rows,
@@ -58,8 +59,8 @@ def unwind_entry(folder, *inputs):
     return extract(*inputs, "--only", "unwind", out=folder / "bundle")
 
 
-def without_debug_frame(binary):
-    copy = binary.with_name("exidx-only.so")
+def without_debug_frame(binary, folder):
+    copy = folder / "exidx-only.so"
     run(llvm("llvm-objcopy"), "--remove-section=.debug_frame", binary, copy)
     return copy
 
@@ -89,6 +90,27 @@ def test_system_libraries_match_both_decoders(tmp_path, library):
     assert len(assert_matches_decoders(unwind_entry(tmp_path, library), Path(library))) > 1000
 
 
+@pytest.mark.parametrize("target", ["arm64", "thumb"])
+def test_real_cpp_matches_both_decoders(tmp_path_factory, tmp_path, target):
+    library = googletest_library(tmp_path_factory, target)
+    assert len(assert_matches_decoders(unwind_entry(tmp_path, library), library)) > 1000
+
+
+def test_arm_index_of_real_cpp_matches_readelf_and_the_compilers_dwarf(tmp_path_factory, tmp_path):
+    library = googletest_library(tmp_path_factory, "thumb")
+    exidx_only = without_debug_frame(library, tmp_path)
+    entry = unwind_entry(tmp_path, exidx_only)
+    assert_rows(entry, arm_index_rows(exidx_only), from_arm_index=True)
+
+    # Clang describes no epilogues here, so a function's last row is that of its body.
+    ends = {(start & ~1) + size for start, size in symbols_of(library).values() if size}
+    bodies = [row for row in llvm_rows(library, "arm") if row[1] in ends]
+    rules = rules_at(entry, [start for start, _, _ in bodies])
+    pairs = [(flat(rule), body[2]) for rule, body in zip(rules, bodies, strict=True) if rule]
+    assert len(pairs) > 400
+    assert [pair for pair in pairs if pair[0] != pair[1]] == []
+
+
 def test_arm_index_of_the_c_library_matches_readelf(tmp_path):
     library = "/usr/arm-linux-gnueabihf/lib/libc.so.6"
     rows = arm_index_rows(library)
@@ -111,7 +133,7 @@ def test_arm_index_agrees_with_readelf_and_with_the_compilers_dwarf(tmp_path, cc
     personality = ["-Wl,--defsym=__gxx_personality_v0=leaf,-Bsymbolic"] if linker == "mold" else []
     flags = ["-funwind-tables", *personality]
     binary = build(tmp_path, FRAMES, *flags, cc=cc, target=target, linker=linker)
-    exidx_only = without_debug_frame(binary)
+    exidx_only = without_debug_frame(binary, tmp_path)
     # Through a debug file, which must keep every section that the index points into.
     debug_file = extract(exidx_only, "--only", "debuginfo", out=tmp_path / "split") / "debuginfo"
     entry = unwind_entry(tmp_path, debug_file)
