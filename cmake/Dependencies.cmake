@@ -29,3 +29,8 @@ foreach(component IN ITEMS Object BinaryFormat TargetParser Support Demangle)
     "${llvm_libdir}/${CMAKE_STATIC_LIBRARY_PREFIX}LLVM${component}${CMAKE_STATIC_LIBRARY_SUFFIX}")
 endforeach()
 target_link_libraries(symship_llvm INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+# Later versions deprecate names whose replacements LLVM 19 lacks.
+if(llvm_version VERSION_GREATER_EQUAL 20)
+  target_compile_options(symship_llvm INTERFACE
+    $<IF:$<BOOL:${MSVC}>,/wd4996,-Wno-deprecated-declarations>)
+endif()
