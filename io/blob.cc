@@ -59,6 +59,10 @@ Blob Blob::map_file(const Path& path) {
 Blob Blob::spill(const std::function<void(const ByteSink&)>& produce) {
   OutputFile file = OutputFile::temporary();
   produce([&](Bytes bytes) { file.write(bytes); });
+  return map_written(file);
+}
+
+Blob Blob::map_written(OutputFile& file) {
   file.flush();
   return map_descriptor(file.descriptor(), file.size());
 }

@@ -7,6 +7,8 @@
 
 namespace symship {
 
+class OutputFile;
+
 // Read-only bytes, in a mapped file or on the heap. Copies share them.
 class Blob {
  public:
@@ -19,6 +21,8 @@ class Blob {
   // Maps a nameless temporary file that holds what `produce` writes: the way to keep a large
   // result without keeping it in memory.
   static Blob spill(const std::function<void(const ByteSink&)>& produce);
+  // Maps what has been written to `file` so far. The blob may outlive it.
+  static Blob map_written(OutputFile& file);
 
   Bytes bytes() const { return bytes_; }
   uint64_t size() const { return bytes_.size(); }

@@ -56,6 +56,15 @@ void point_segments_at_sections(ElfHeaders& headers, uint64_t headers_end) {
 
 void ElfFile::write_debug_file(const Module& module, Compression compression,
                                OutputFile& output) const {
+  write_without_code(module, compression, output);
+}
+
+void ElfFile::write_symbol_file(const Module& module, OutputFile& output) const {
+  write_without_code(module, std::nullopt, output);
+}
+
+void ElfFile::write_without_code(const Module& module, std::optional<Compression> dwarf,
+                                 OutputFile& output) const {
   ElfWriter writer(*this, output);
   ElfHeaders& headers = writer.headers();
   headers.file.e_phoff = headers.segments.empty() ? 0 : headers.encode_file_header().size();
@@ -68,7 +77,8 @@ void ElfFile::write_debug_file(const Module& module, Compression compression,
     elf::Elf64_Shdr& header = headers.sections[i];
     const Section& own = sections_[i];
     header.sh_offset = headers_end;
-    if (header.sh_type == elf::SHT_NULL || own.name == kDebugLinkSection) {
+    const bool is_dwarf = own.name.starts_with(".debug_");
+    if (header.sh_type == elf::SHT_NULL || own.name == kDebugLinkSection || (is_dwarf && !dwarf)) {
       writer.remove_section(i);
     } else if (is_loaded(header)) {
       const Section* content = own.has_content() ? &own : module.section(own.name);
@@ -76,8 +86,7 @@ void ElfFile::write_debug_file(const Module& module, Compression compression,
       header.sh_type = type && content != nullptr ? *type : elf::SHT_NOBITS;
       if (header.sh_type != elf::SHT_NOBITS) writer.copy_section(i, *content, Compression::none);
     } else if (own.has_content()) {
-      writer.copy_section(i, own,
-                          own.name.starts_with(".debug_") ? compression : Compression::none);
+      writer.copy_section(i, own, is_dwarf ? *dwarf : Compression::none);
     }
   }
   // Without code, nobody could compute the fallback id from this file.

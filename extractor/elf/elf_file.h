@@ -28,8 +28,12 @@ class ElfFile : public ObjectFile {
   void write_debug_file(const Module& module, Compression compression,
                         OutputFile& output) const override;
   void write_stripped(const std::optional<DebugLink>& link, OutputFile& output) const override;
+  // The debug file without DWARF: the symbol table and the unwind sections.
+  void write_symbol_file(const Module& module, OutputFile& output) const;
 
  private:
+  void write_without_code(const Module& module, std::optional<Compression> dwarf,
+                          OutputFile& output) const;
   void add_section(const elf::Elf64_Shdr& header, const std::string& name);
   const ElfFile& mini_debug_info() const;
 

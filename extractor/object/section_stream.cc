@@ -1,12 +1,12 @@
 #include "extractor/object/section_stream.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <array>
 
+#include "base/deflate.h"
 #include "base/error.h"
 #include "base/parallel.h"
 
@@ -46,27 +46,6 @@ ByteVector compress_zstd(Bytes input, std::string_view section_name) {
   return {buffer.data(), buffer.data() + size};
 }
 
-// zlib allows one stream only. Raw deflate data that ends on a byte boundary can be joined, though,
-// and the stream's header and checksum are put around it as the shards are written.
-ByteVector compress_deflate(Bytes input, bool is_last) {
-  constexpr int kLevel = 4;
-  constexpr int kRawWindowBits = -15;
-  constexpr size_t kFlushMarkerSize = 16;
-  z_stream stream{};
-  if (deflateInit2(&stream, kLevel, Z_DEFLATED, kRawWindowBits, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  ByteVector output(deflateBound(&stream, input.size()) + kFlushMarkerSize);
-  stream.next_in = input.data();
-  stream.avail_in = input.size();
-  stream.next_out = output.data();
-  stream.avail_out = output.size();
-  deflate(&stream, is_last ? Z_FINISH : Z_SYNC_FLUSH);
-  output.resize(stream.total_out);
-  deflateEnd(&stream);
-  return output;
-}
-
 std::vector<Shard> cut_into_shards(std::span<const SectionCopy> copies) {
   parallel_for(copies.size(), [&](size_t i) {
     if (copies[i].section->compression != copies[i].compression) copies[i].section->content();
@@ -91,6 +70,7 @@ ByteVector compress(Shard& shard, std::string_view section_name) {
   const Bytes input = shard.input.bytes();
   if (shard.compression == Compression::none) return {};
   if (shard.compression == Compression::zstd) return compress_zstd(input, section_name);
+  // zlib allows one stream only: its header and checksum go around the shards as they are written.
   shard.adler = adler32_z(1, input.data(), input.size());
   return compress_deflate(input, shard.is_last);
 }
