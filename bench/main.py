@@ -13,6 +13,8 @@ from harness.inputs import RECIPES, Inputs
 from harness.process import Failure
 from harness.report import Row, describe_machine, format_table
 
+sys.path.append(str(ROOT / "tests"))  # for the stand-in servers
+
 BENCHMARKS = {
     found.name: importlib.import_module(f"benchmarks.{found.name}")
     for found in pkgutil.iter_modules(benchmarks.__path__)

@@ -54,10 +54,12 @@ class Command {
   virtual void run(Console& console) = 0;
 };
 
+std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_extract_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_lookup_command();
 std::unique_ptr<Command> make_symbolicate_command();
 std::unique_ptr<Command> make_upload_command();
+std::unique_ptr<Command> make_verify_command();
 
 }  // namespace symship

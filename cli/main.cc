@@ -54,9 +54,11 @@ int run(int argc, char** argv) {
   const std::array commands = {
       NamedCommand{"extract", make_extract_command()},
       NamedCommand{"upload", make_upload_command()},
+      NamedCommand{"verify", make_verify_command()},
       NamedCommand{"lookup", make_lookup_command()},
       NamedCommand{"symbolicate", make_symbolicate_command()},
       NamedCommand{"info", make_info_command()},
+      NamedCommand{"export", make_export_command()},
   };
 
   CLI::App app("Stores the symbols of release builds, and turns addresses back into source lines.",

@@ -13,3 +13,18 @@ def forms(tmp_path_factory):
     from support.libraries import Forms  # only now, so that its assertions are rewritten
 
     return Forms(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def game(tmp_path_factory):
+    from support.apps import Game
+
+    return Game(tmp_path_factory)
+
+
+@pytest.fixture
+def sentry(tmp_path):
+    from support.sentry_stand_in import SentryStandIn
+
+    with SentryStandIn(tmp_path / "sentry") as server:
+        yield server

@@ -59,6 +59,13 @@ std::string percent_encode_path(std::string_view path) {
   return encode_all_but("-._~/", path);
 }
 
+std::string percent_decode(std::string_view text) {
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> decoded(
+      curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &size), curl_free);
+  return {decoded.get(), static_cast<size_t>(size)};
+}
+
 std::string printable_url(std::string_view url) {
   const size_t separator = url.find("://");
   const size_t start = separator == std::string_view::npos ? 0 : separator + 3;

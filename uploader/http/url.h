@@ -22,6 +22,7 @@ struct Url {
 std::string percent_encode(std::string_view text);
 // The same, but keeps '/'.
 std::string percent_encode_path(std::string_view path);
+std::string percent_decode(std::string_view text);
 
 // A URL as messages show it: without the user, password and query, which may be secret.
 std::string printable_url(std::string_view url);

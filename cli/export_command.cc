@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/command.h"
+#include "exporter/export.h"
+#include "exporter/select_entries.h"
+#include "uploader/open_store.h"
+
+namespace symship {
+namespace {
+
+class ExportCommand : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.describe(
+        "Write stored symbols in the form that another tool takes",
+        "  symship export play --store bundle --out native-debug-symbols.zip\n"
+        "  symship export play app-release.aab --store s3://acme-symbols --out symbols.zip");
+    arguments.text("FORMAT", "", format_, Need::required, "One of: " + format_names());
+    arguments.list("MODULE", "", selection_.modules, Need::optional,
+                   "Build ids, binaries or apps (default: all that a folder store holds)");
+    arguments.list("--store", "STORE", stores_, Need::required, "A bundle or store to read");
+    arguments.text("-o,--out", "PATH", out_, Need::required, "Where to write");
+    arguments.text("--release", "NAME", selection_.release, Need::optional,
+                   "Export the binaries of this release");
+    arguments.flag("--no-lines", no_lines_, "Function names only, for a much smaller result");
+  }
+
+  void run(Console& console) override {
+    const auto format = std::ranges::find(kExportFormats, format_, &ExportFormat::name);
+    if (format == kExportFormats.end()) {
+      throw UsageError(
+          fmt::format("\"{}\" is no export format; use one of: {}", format_, format_names()));
+    }
+    const Stores stores = open_stores(stores_, console);
+    const std::vector<ExportedFile> files =
+        format->write(select_entries(selection_, stores, format->source_file, console),
+                      {.out = to_path(out_), .with_lines = !no_lines_}, console);
+    if (files.empty()) console.error(out_ + ": not written, as there are no symbols to export");
+
+    Json json = {{"format", format_}, {"out", out_}, {"files", Json::array()}};
+    for (const auto& [binary, level, path, size] : files) {
+      json["files"].push_back({{"path", path},
+                               {"name", binary.name},
+                               {"arch", kArchNames[binary.arch]},
+                               {"build_id", binary.id.hex()},
+                               {"level", kSymbolLevelNames[level]},
+                               {"size", size}});
+      if (console.wants_json()) continue;
+      console.print(fmt::format("{} {} {}\n", path, binary.id.hex(), readable_size(size)));
+    }
+    if (console.wants_json()) console.print_json(std::move(json));
+  }
+
+ private:
+  static std::string format_names() {
+    std::string names;
+    for (const ExportFormat& format : kExportFormats) {
+      names.append(names.empty() ? "" : ", ").append(format.name);
+    }
+    return names;
+  }
+
+  std::string format_;
+  Selection selection_;
+  std::vector<std::string> stores_;
+  std::string out_;
+  bool no_lines_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_export_command() {
+  return std::make_unique<ExportCommand>();
+}
+
+}  // namespace symship

@@ -1,0 +1,79 @@
+#include "exporter/select_entries.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "extractor/inputs/load_modules.h"
+#include "formats/store_layout.h"
+#include "store/folder_store.h"
+#include "store/records.h"
+
+namespace symship {
+namespace {
+
+// For each entry's key, what to call it in a message.
+using Wanted = std::map<std::string, std::string>;
+
+void add_binary(std::string_view name, Arch arch, const BuildId& id, Wanted& wanted) {
+  wanted[entry_key(id)] = fmt::format("{} {} {}", name, kArchNames[arch], id.hex());
+}
+
+void add_modules(const std::vector<std::string>& modules, Wanted& wanted,
+                 Diagnostics& diagnostics) {
+  std::vector<Path> paths;
+  for (const std::string& module : modules) {
+    std::error_code missing;
+    const std::optional<BuildId> id = BuildId::parse(module);
+    if (id && !std::filesystem::exists(to_path(module), missing)) {
+      wanted.emplace(entry_key(*id), module);
+    } else {
+      paths.push_back(to_path(module));
+    }
+  }
+  const LoadedModules loaded = load_modules(paths, {.follow_debug_links = false}, diagnostics);
+  for (const Module& module : loaded.modules) {
+    add_binary(module.identity().name, module.arch(), module.identity().id, wanted);
+  }
+}
+
+void add_everything(Store& store, Wanted& wanted) {
+  auto* folder = dynamic_cast<FolderStore*>(&store);
+  if (folder == nullptr) {
+    fail("{}: only a folder can be listed; name the app, its libraries or a --release",
+         store.location());
+  }
+  for (const std::string& key : folder->list()) {
+    const std::optional<Manifest> entry = folder->find(key);
+    if (!entry || entry->mapping || entry->binary.is_dwz_file()) continue;
+    add_binary(entry->binary.name, entry->binary.arch, entry->binary.id, wanted);
+  }
+}
+
+}  // namespace
+
+std::vector<FoundFile> select_entries(const Selection& selection, const Stores& stores,
+                                      std::string_view file, Diagnostics& diagnostics) {
+  Wanted wanted;
+  add_modules(selection.modules, wanted, diagnostics);
+  if (!selection.release.empty()) {
+    const std::optional<Release> release = find_release(stores, selection.release, diagnostics);
+    if (!release) fail("no store has the release \"{}\"", selection.release);
+    for (const auto& [name, arch, id] : release->binaries) add_binary(name, arch, id, wanted);
+  } else if (selection.modules.empty()) {
+    for (const std::unique_ptr<Store>& store : stores) add_everything(*store, wanted);
+  }
+
+  std::vector<FoundFile> entries;
+  for (const auto& [key, description] : wanted) {
+    try {
+      std::optional<FoundFile> found = find_richest(stores, key, file, diagnostics);
+      if (!found) fail("{}: no store has its {} file; extract the binary", description, file);
+      entries.push_back(std::move(*found));
+    } catch (const Error& error) {
+      diagnostics.error(error.what());
+    }
+  }
+  return entries;
+}
+
+}  // namespace symship

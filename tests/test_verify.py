@@ -1,0 +1,381 @@
+"""`verify`: every kind of app, every cause of a gap, against stores and the Sentry stand-in."""
+
+import shutil
+import zipfile
+
+import pytest
+
+from support.apps import (
+    AAB_MAPPING,
+    AAB_SYMBOLS,
+    MAP_HASH,
+    MAP_UUID,
+    dex,
+    r8_mapping,
+    sentry_asset,
+)
+from support.cli import extract, symship, symship_json
+from support.libraries import SOURCES, build_id, library, objcopy, write_zip
+from support.stand_in import Reply
+from support.toolchain import build_once, link
+
+SENTRY = "sentry://acme/game"
+APP_UUID = "0badcafe-1111-4222-8333-444455556666"
+
+
+def verify(*arguments, store, status=0, **options):
+    report = symship_json("verify", *arguments, "--store", store, status=status, **options)
+    assert report["ok"] == (status == 0)
+    return report
+
+
+def causes(item, kind="gaps"):
+    assert all(problem["message"] and problem["fix"] for problem in item[kind])
+    return [problem["cause"] for problem in item[kind]]
+
+
+def only(report, kind="libraries"):
+    (item,) = report[kind]
+    return item
+
+
+def stored(tmp_path, *inputs):
+    symship("extract", *inputs, "--out", tmp_path / "store")
+    return tmp_path / "store"
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.fixture(scope="session")
+def store(game, tmp_path_factory):
+    folder = build_once(tmp_path_factory, "game-store", lambda out: stored(out, game.unstripped))
+    return folder / "store"
+
+
+@pytest.fixture
+def mapping(tmp_path):
+    (tmp_path / "mapping.txt").write_bytes(r8_mapping())
+    return tmp_path / "mapping.txt"
+
+
+def split_apks(game, folder):
+    splits = [write_zip(folder / "base.apk", {"classes.dex": dex(None, "D8")})]
+    for number, member in enumerate(game.members().items()):
+        splits.append(write_zip(folder / f"config{number}.apk", dict([member]), zipfile.ZIP_STORED))
+    return splits
+
+
+def apk_set(game, folder):
+    members = {f"splits/{path.name}": path for path in split_apks(game, folder)}
+    members["standalones/all.apk"] = game.apk(folder / "all.apk")
+    return [write_zip(folder / "app.apks", members | {"toc.pb": b"\n\x06"})]
+
+
+APPS = {
+    "apk": lambda game, folder: [game.apk(folder / "my spël.apk")],
+    "splits": split_apks,
+    "apks": apk_set,
+    "aab": lambda game, folder: [write_zip(folder / "app.aab", game.members("feature/lib"))],
+    "aar": lambda game, folder: [write_zip(folder / "lib.aar", game.members("jni"))],
+    "folder": lambda game, folder: [game.shipped["arm64-v8a"].parents[1]],
+    "binaries": lambda game, folder: game.shipped.values(),
+}
+
+
+@pytest.mark.parametrize("kind", APPS)
+def test_each_library_and_abi_has_one_line(game, store, tmp_path, kind):
+    apps = APPS[kind](game, tmp_path)
+    result = symship("verify", *apps, "--store", store, "--require", "lines,unwind", "--deep")
+    *lines, summary = result.stdout.splitlines()
+    assert [line.split() for line in lines] == [
+        ["ok", "libgame.so", abi, game.ids[abi], "lines", "unwind", "stored"] for abi in game.ids
+    ]
+    assert (summary, result.stderr) == ("2 covered, 0 allowed, 0 with a gap", "")
+
+
+def test_the_json_tells_a_stripped_third_party_library_from_our_own(game, forms, tmp_path):
+    store = stored(tmp_path, game.whole["arm64-v8a"], forms.stripped)
+    app = game.apk(tmp_path / "app.apk", {"lib/x86_64/libx.so": forms.stripped})
+    report = verify(app, store=store, status=1)
+    covered, missing, third_party = report["libraries"]
+    assert covered.pop("line_coverage") > 50 and len(covered.pop("debug_id")) == 36
+    assert covered == {
+        "name": "libgame.so",
+        "abi": "arm64-v8a",
+        "arch": "arm64",
+        "paths": [f"{app}!lib/arm64-v8a/libgame.so"],
+        "build_id": game.ids["arm64-v8a"],
+        "id_source": "linker",
+        "shipped_level": "dynsym",
+        "level": "lines",
+        "unwind": True,
+        "status": "covered",
+        "stored": True,
+        "store": str(store),
+        "gaps": [],
+        "notes": [],
+    }
+    assert (missing["stored"], causes(missing)) == (False, ["not_stored"])
+    assert (third_party["level"], causes(third_party)) == ("dynsym", ["stripped"])
+    assert (report["summary"], report["errors"]) == ({"covered": 1, "allowed": 0, "gap": 2}, [])
+
+    text = symship("verify", app, "--store", store, status=1).stdout
+    assert "cause: it was stripped before it was extracted" in text and "fix:   extract" in text
+
+
+def test_allow_matches_names_abis_and_paths(game, forms, store, tmp_path):
+    app = game.apk(tmp_path / "app.apk", {"lib/x86_64/libc++_shared.so": forms.stripped})
+    for pattern in ("libc++_shared.so", "lib{a,c}*", "x86_64/*", "*.apk!lib/x86_64/*"):
+        report = verify(app, "--allow", "other", "--allow", pattern, store=store)
+        assert [each["status"] for each in report["libraries"]] == ["allowed", "covered", "covered"]
+    verify(app, "--allow", "libc", store=store, status=1)
+    assert "--allow" in symship("verify", app, "--store", store, "--allow", "[", status=2).stderr
+
+
+def test_names_without_lines_pass_only_if_symbols_are_all_that_is_required(forms, tmp_path):
+    store = stored(tmp_path, forms.symtab)
+    assert causes(only(verify(forms.stripped, store=store, status=1))) == ["no_debug_info"]
+    relaxed = only(verify(forms.stripped, "--require", "symbols", store=store))
+    assert causes(relaxed, "notes") == ["no_debug_info"]
+    stripped = stored(tmp_path / "stripped", forms.stripped)
+    verify(forms.stripped, "--require", "symbols", store=stripped, status=1)
+
+
+def test_a_little_dwarf_from_a_static_library_is_not_lines(tmp_path):
+    own = tmp_path / "own.c"
+    own.write_text("".join(f"int f{n}(int x) {{ return x * {n} + 7; }}\n" for n in range(200)))
+    link(tmp_path / "own.o", "-c", "-g0", "-fPIC", own, shared=False)
+    binary = library(tmp_path / "libx.so", tmp_path / "own.o")
+    item = only(verify(binary, store=stored(tmp_path, binary), status=1))
+    assert causes(item) == ["low_line_coverage"] and item["line_coverage"] < 20
+
+
+def test_units_whose_dwo_file_was_missing_are_a_gap(tmp_path):
+    link(tmp_path / "x.o", "-c", "-fPIC", "-gsplit-dwarf", SOURCES / "library.c", shared=False)
+    binary = link(tmp_path / "libx.so", tmp_path / "x.o")
+    verify(binary, store=stored(tmp_path / "with", binary))
+    (tmp_path / "x.dwo").unlink()
+    assert causes(only(verify(binary, store=stored(tmp_path, binary), status=1))) == ["incomplete"]
+
+
+def test_no_build_id_is_a_gap_even_when_stored(tmp_path):
+    binary = library(tmp_path / "libx.so", "-Wl,--build-id=none")
+    item = only(verify(binary, store=stored(tmp_path, binary), status=1))
+    assert (item["stored"], item["level"], causes(item)) == (True, "lines", ["no_build_id"])
+    assert "may never match" in item["gaps"][0]["message"]
+
+
+def test_another_binary_under_the_same_id_is_a_gap(tmp_path):
+    first, second = (
+        library(
+            tmp_path / f"{n}" / "libx.so", "-Wl,--build-id=0x0123456789abcdef", f"-DVERSION={n}"
+        )
+        for n in (1, 2)
+    )
+    item = only(verify(second, store=stored(tmp_path, first), status=1))
+    assert causes(item) == ["id_collision"]
+
+
+def test_another_builds_symbols_are_named_without_reading_a_large_store(forms, tmp_path):
+    store = stored(tmp_path, forms.whole, "--release", "1.0")
+    rebuilt = shutil.copy(forms.other, tmp_path / "libx.so")
+    item = only(verify(rebuilt, store=store, status=1))
+    assert (causes(item), item["other_builds"]) == (["other_build"], [forms.id])
+
+    # Reading any of these would give a warning.
+    for number in range(1100):
+        (store / "buildid" / f"{number:040x}").mkdir()
+        (store / "buildid" / f"{number:040x}" / "manifest.json").touch()
+    report = verify(rebuilt, store=store, status=1)
+    assert (causes(only(report)), report["warnings"]) == (["not_stored"], [])
+    report = verify(rebuilt, "--release", "1.0", store=store, status=1)
+    assert (causes(only(report)), report["warnings"]) == (["other_build"], [])
+
+
+def test_lost_and_damaged_files_are_found(forms, tmp_path):
+    entry = extract(forms.whole, out=tmp_path / "store")
+    check = {"store": tmp_path / "store", "status": 1}
+    flip_a_byte(entry / "debuginfo")
+    verify(forms.stripped, store=tmp_path / "store")
+    assert causes(only(verify(forms.stripped, "--deep", **check))) == ["damaged"]
+    (entry / "symbols").unlink()
+    (entry / "unwind").write_bytes(b"cut")
+    assert causes(only(verify(forms.stripped, **check))) == ["files_missing", "damaged"]
+
+    partial = stored(tmp_path / "partial", forms.whole, "--only", "unwind,executable")
+    assert causes(only(verify(forms.stripped, store=partial, status=1))) == ["files_missing"]
+
+
+def test_unwind_data_is_a_gap_only_on_request(forms, tmp_path):
+    store = stored(tmp_path, forms.debug)
+    item = only(verify(forms.stripped, store=store))
+    assert (item["unwind"], causes(item, "notes")) == (False, ["no_unwind_data"])
+    verify(forms.stripped, "--require", "unwind", store=store, status=1)
+
+
+def test_any_of_several_stores_may_cover(forms, tmp_path):
+    poor, rich = stored(tmp_path / "poor", forms.stripped), stored(tmp_path / "rich", forms.whole)
+    for first, second in ((poor, rich), (rich, poor)):
+        assert only(verify(forms.stripped, "--store", first, store=second))["store"] == str(rich)
+
+
+def test_symbols_inside_an_aab_are_not_shipped_but_are_the_fix(game, tmp_path):
+    whole = game.whole["arm64-v8a"]
+    members = {
+        "base/lib/arm64-v8a/libgame.so": game.shipped["arm64-v8a"],
+        f"{AAB_SYMBOLS}/arm64-v8a/libgame.so.dbg": objcopy(
+            whole, tmp_path / "dbg", "--only-keep-debug"
+        ),
+        f"{AAB_SYMBOLS}/x86/libgame.so.sym": whole,
+    }
+    app = write_zip(tmp_path / "app.aab", members)
+    (tmp_path / "store").mkdir()
+    item = only(verify(app, store=tmp_path / "store", status=1))
+    assert "the app bundle holds its symbols" in item["gaps"][0]["fix"]
+    verify(app, store=stored(tmp_path, app))
+
+
+def test_bad_inputs_are_named_and_the_rest_is_checked(game, forms, store, tmp_path):
+    more = {"lib/x86/libcut.so": forms.stripped.read_bytes()[:900], "lib/x86/libtext.so": b"text"}
+    app = game.apk(tmp_path / "app.apk", more)
+    report = verify(app, store=store, status=1)
+    cut = report["libraries"][0]
+    assert (cut["name"], cut["abi"], causes(cut)) == ("libcut.so", "x86", ["unreadable"])
+    assert "libtext.so: is no ELF binary" in report["warnings"][0]
+    verify(app, "--allow", "libcut.so", store=store)
+
+    half = tmp_path / "half.apk"
+    half.write_bytes(app.read_bytes()[:2000])
+    for bad in (half, tmp_path / "absent.apk", forms.debug, SOURCES / "library.c"):
+        report = verify(bad, game.shipped["arm64-v8a"], "--allow", "*", store=store, status=1)
+        assert report["errors"][0].startswith(str(bad)) and report["summary"]["covered"] == 1
+    assert "absent" in verify(app, store=tmp_path / "absent", status=1)["errors"][0]
+    assert "cannot be asked" in verify(app, store="bugsnag://", status=1)["errors"][0]
+
+
+def test_an_app_with_nothing_to_check_passes_only_on_request(store, tmp_path):
+    app = write_zip(tmp_path / "app.apk", {"classes.dex": dex(None, "D8")})
+    assert "--allow-empty" in verify(app, store=store, status=1)["errors"][0]
+    verify(app, "--allow-empty", store=store)
+
+
+SHRUNK_APPS = {
+    "marker": {"classes.dex": dex()},
+    "long marker": {"classes.dex": dex(MAP_HASH)},
+    "uuid": sentry_asset(),
+    "aab": {"base/dex/classes.dex": dex(), AAB_MAPPING: r8_mapping()},
+}
+
+
+@pytest.mark.parametrize("kind", SHRUNK_APPS)
+def test_a_shrunk_app_needs_its_mapping(mapping, tmp_path, kind):
+    app = write_zip(tmp_path / "app.zip", SHRUNK_APPS[kind])
+    (tmp_path / "old.txt").write_bytes(r8_mapping("0" * 64, "walk"))
+    store = stored(tmp_path, "--mapping", tmp_path / "old.txt")
+    assert causes(only(verify(app, store=store, status=1), "mappings")) == ["not_stored"]
+    verify(app, "--allow", "mapping.txt", store=store)
+
+    stored(tmp_path, "--mapping", mapping)
+    item = only(verify(app, "--deep", store=store), "mappings")
+    assert symship("verify", app, "--store", store).stdout.split()[:2] == ["ok", "mapping.txt"]
+    flip_a_byte(store / "mapping" / item["stored_id"] / "mapping.zst")
+    assert causes(only(verify(app, "--deep", store=store, status=1), "mappings")) == ["damaged"]
+
+
+def test_a_mapping_without_r8s_header_is_found_by_its_content(tmp_path):
+    apps = [
+        write_zip(tmp_path / f"{name}.aab", {AAB_MAPPING: f"com.example.{name} -> a:\n".encode()})
+        for name in "AB"
+    ]
+    store = stored(tmp_path, apps[0])
+    verify(apps[0], store=store)
+    verify(apps[1], store=store, status=1)
+
+
+def test_a_uuid_or_map_id_that_was_used_twice_is_caught(mapping, tmp_path):
+    store = stored(tmp_path, "--mapping", mapping, "--mapping-uuid", APP_UUID)
+    rebuilt = write_zip(
+        tmp_path / "new.apk", {"classes.dex": dex("1234567")} | sentry_asset(APP_UUID)
+    )
+    assert causes(only(verify(rebuilt, store=store, status=1), "mappings")) == ["other_build"]
+
+    mapping.write_bytes(r8_mapping(MAP_HASH[:7] + "0" * 57, "walk"))
+    stored(tmp_path, "--mapping", mapping)
+    app = write_zip(tmp_path / "app.apk", {"classes.dex": dex()})
+    assert causes(only(verify(app, store=store, status=1), "mappings")) == ["ambiguous"]
+
+
+def test_split_apks_share_one_mapping(mapping, tmp_path):
+    feature = write_zip(tmp_path / "a-feature.apk", {"classes.dex": dex()})
+    base = write_zip(tmp_path / "base.apk", {"classes.dex": dex()} | sentry_asset(APP_UUID))
+    item = only(verify(feature, base, store=stored(tmp_path, "--mapping", mapping)), "mappings")
+    assert (item["app"], item["sentry_uuids"]) == (str(base), [APP_UUID])
+    assert causes(item, "notes") == ["no_uuid"]
+
+
+class AgainstSentry:
+    def __init__(self, server, tmp_path):
+        self.server = server
+        self.folder = tmp_path
+        environment = server.environment(SYMSHIP_HTTP_RETRY_DELAY="0.01")
+        self.options = {"env": environment, "cwd": tmp_path}
+
+    def upload(self, *inputs):
+        symship("upload", stored(self.folder, *inputs), "--to", SENTRY, **self.options)
+
+    def verify(self, *arguments, status=0):
+        return verify(*arguments, store=SENTRY, status=status, **self.options)
+
+
+@pytest.fixture
+def project(sentry, tmp_path):
+    return AgainstSentry(sentry, tmp_path)
+
+
+def test_sentry_covers_an_app_once_all_is_uploaded(project, game, mapping, tmp_path):
+    app = game.apk(tmp_path / "app.apk", {"classes.dex": dex()} | sentry_asset(APP_UUID))
+    report = project.verify(app, status=1)
+    assert [causes(each) for each in report["libraries"] + report["mappings"]] == [
+        ["not_stored"]
+    ] * 3
+    project.upload(game.unstripped, "--mapping", mapping)
+    assert APP_UUID in only(project.verify(app, status=1), "mappings")["gaps"][0]["message"]
+    project.upload(app, "--mapping", mapping)
+    assert project.verify(app, "--deep", "--require", "unwind")["summary"]["covered"] == 3
+
+    no_uuid = write_zip(tmp_path / "plain.apk", {"classes.dex": dex()})
+    assert causes(only(project.verify(no_uuid, status=1), "mappings")) == ["no_uuid"]
+    project.verify(write_zip(tmp_path / "plugin.apk", sentry_asset(MAP_UUID)))
+
+
+def test_sentry_gaps_have_causes(project, forms, tmp_path):
+    project.upload(forms.stripped)
+    relaxed = [forms.stripped, "--require", "symbols"]
+    assert causes(only(project.verify(*relaxed, status=1))) == ["stripped"]
+    project.upload(forms.symtab)
+    project.verify(*relaxed)
+    assert causes(only(project.verify(forms.stripped, status=1))) == ["no_debug_info"]
+    item = only(project.verify(shutil.copy(forms.other, tmp_path / "libx.so"), status=1))
+    assert (causes(item), item["other_builds"]) == (["other_build"], [forms.id])
+    assert item["build_id"] == build_id(forms.other)
+
+
+def test_what_sentry_cli_uploaded_is_verified_too(project, forms):
+    server = project.server
+    assert server.sentry_cli("debug-files", "upload", "--wait", forms.whole).returncode == 0
+    assert only(project.verify(forms.stripped, "--deep"))["level"] == "lines"
+    flip_a_byte(server.path_of(server.records[0]))
+    assert causes(only(project.verify(forms.stripped, "--deep", status=1))) == ["damaged"]
+    server.may_download = False
+    assert "downloads need" in project.verify(forms.stripped, "--deep", status=1)["errors"][0]
+
+
+def test_a_store_that_cannot_tell_is_an_error_that_allow_does_not_hide(project, game):
+    project.server.fail("GET", "/dsyms/", Reply(401, {"detail": "Invalid token"}), times=100)
+    report = project.verify(*game.shipped.values(), "--allow", "*", status=1)
+    assert [causes(each) for each in report["libraries"]] == [["store_failed"]] * 2
+    assert len(report["errors"]) == 1 and "Invalid token" in report["errors"][0]

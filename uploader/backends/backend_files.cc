@@ -1,0 +1,37 @@
+#include "uploader/backends/backend_files.h"
+
+#include <mutex>
+
+#include "base/error.h"
+#include "store/records.h"
+
+namespace symship {
+
+Blob with_zlib_sections(const DebugFile& file) {
+  // One conversion keeps every core busy; several at once would only add their memory.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  return file.with_compression(Compression::zlib);
+}
+
+DebugFile open_for_service(const Parcel& parcel, std::string_view file) {
+  const BinaryIdentity& binary = parcel.manifest.binary;
+  return {parcel.open(file), fmt::format("{} {}", binary.name, kArchNames[binary.arch])};
+}
+
+Blob mapping_text(const Parcel& parcel) {
+  return Blob::spill(
+      [&](const ByteSink& sink) { stream_mapping_text(parcel.bundle, parcel.manifest, sink); });
+}
+
+Receipt with_side_file_warning(Receipt receipt, const DebugFile& file) {
+  if (const std::optional<std::string_view> kind = file.side_file_kind()) {
+    receipt.warnings.push_back(fmt::format(
+        "{}: part of its DWARF is in {}, which the service does not take; inlined calls or their "
+        "names will be missing there",
+        file.origin(), *kind));
+  }
+  return receipt;
+}
+
+}  // namespace symship

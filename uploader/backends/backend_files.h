@@ -1,0 +1,21 @@
+#pragma once
+
+// An entry's files in the forms that crash services read.
+
+#include "extractor/debug_file.h"
+#include "uploader/destination.h"
+
+namespace symship {
+
+DebugFile open_for_service(const Parcel& parcel, std::string_view file);
+
+// For a service that cannot read zstd sections.
+Blob with_zlib_sections(const DebugFile& file);
+
+// The plain text of a mapping's entry.
+Blob mapping_text(const Parcel& parcel);
+
+// No service takes .dwo, .dwp or dwz files, nor says that it lacks them.
+Receipt with_side_file_warning(Receipt receipt, const DebugFile& file);
+
+}  // namespace symship

@@ -1,0 +1,206 @@
+// bugsnag://[?appId=...&versionCode=...]. Bugsnag gets what bugsnag-cli would send: a debug file
+// with zlib sections for each binary, and the mapping as a gzip file.
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/JSON.h>
+
+#include <algorithm>
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "formats/store_layout.h"
+#include "io/deflate_stream.h"
+#include "store/folder_store.h"
+#include "uploader/backends/backend_files.h"
+#include "uploader/http/http_client.h"
+#include "uploader/http/url.h"
+
+namespace symship {
+namespace {
+
+constexpr std::string_view kScheme = "bugsnag://";
+constexpr int kNotFound = 404;
+constexpr int kDuplicate = 409;
+
+using Fields = std::map<std::string, std::string, std::less<>>;
+using FieldNames = std::initializer_list<std::string_view>;
+
+Fields parse_location(llvm::StringRef location) {
+  constexpr std::array<llvm::StringRef, 7> kKnown = {
+      "appId", "versionCode", "versionName", "buildUUID", "projectRoot", "overwrite", "platform"};
+  const auto [path, query] = location.drop_front(kScheme.size()).split('?');
+  if (!path.trim('/').empty()) {
+    fail(
+        "write bugsnag:// or bugsnag://?appId=...; the key goes in BUGSNAG_API_KEY, and another "
+        "server in BUGSNAG_UPLOAD_API_ROOT_URL");
+  }
+  Fields fields;
+  for (const llvm::StringRef setting : llvm::split(query, '&')) {
+    const auto [name, value] = setting.split('=');
+    if (setting.empty()) continue;
+    if (!llvm::is_contained(kKnown, name)) {
+      fail("has the setting \"{}\"; the known ones are {}", name.str(), llvm::join(kKnown, ", "));
+    }
+    if (value.empty()) fail("the setting {} is empty", name.str());
+    fields[name.str()] = percent_decode(value);
+  }
+  const auto check = [&](const std::string& name, std::string_view one, std::string_view other) {
+    if (!fields.contains(name) || fields[name] == one || fields[name] == other) return;
+    fail("{} must be {} or {}", name, one, other);
+  };
+  check("platform", "android", "linux");
+  check("overwrite", "true", "false");
+  if (fields.contains("overwrite") && fields["overwrite"] == "false") fields.erase("overwrite");
+  return fields;
+}
+
+std::string server_for(std::string_view api_key) {
+  const std::string usual = api_key.starts_with("00000") ? "https://upload.bugsnag.smartbear.com"
+                                                         : "https://upload.bugsnag.com";
+  const Url url = Url::parse(environment("BUGSNAG_UPLOAD_API_ROOT_URL").value_or(usual));
+  return url.origin() + llvm::StringRef(url.path).rtrim('/').str();
+}
+
+bool has_several_mappings(Store& bundle) {
+  auto* folder = dynamic_cast<FolderStore*>(&bundle);
+  return folder != nullptr && std::ranges::count_if(folder->list(), [&](const std::string& key) {
+                                return key.starts_with(kMappingFolder) && folder->find(key);
+                              }) > 1;
+}
+
+class BugsnagDestination : public Destination {
+ public:
+  explicit BugsnagDestination(const std::string& location)
+      : fields_(parse_location(location)),
+        api_key_(llvm::StringRef(environment("BUGSNAG_API_KEY").value_or("")).trim()),
+        server_(server_for(api_key_)) {
+    if (api_key_.empty()) fail("no API key: set BUGSNAG_API_KEY");
+    http_.hide(api_key_);
+  }
+
+  std::string location() const override { return std::string(kScheme); }
+  unsigned concurrency() const override { return 4; }
+
+  Receipt deliver(const Parcel& parcel) override {
+    if (parcel.manifest.binary.is_dwz_file()) return Receipt::not_taken("it is a dwz file");
+    return parcel.manifest.mapping ? deliver_mapping(parcel) : deliver_binary(parcel);
+  }
+
+ private:
+  Receipt deliver_binary(const Parcel& parcel) {
+    const BinaryIdentity& binary = parcel.manifest.binary;
+    const std::string name(kDebugInfoFile);
+    // Bugsnag keeps the first file with an id, so this one would shut out the real symbols.
+    if (parcel.manifest.symbol_level() < SymbolLevel::symtab) {
+      return Receipt::not_taken("it has no symbols other than exported names");
+    }
+    if (!parcel.manifest.files.contains(name)) {
+      fail("Bugsnag needs the debuginfo file, which --only left out");
+    }
+    if (binary.id_is_fallback) {
+      fail("has no build id, which Bugsnag needs to match a crash; link with -Wl,--build-id=sha1");
+    }
+    const DebugFile file = open_for_service(parcel, name);
+    if (parcel.options.dry_run) return with_side_file_warning(Receipt::sent({name}), file);
+
+    const auto platform = fields_.find("platform");
+    const bool is_android = platform != fields_.end() ? platform->second == "android"
+                                                      : fields_.contains("versionCode") ||
+                                                            file.has_section(".note.android.ident");
+    MultipartForm form =
+        form_with({"appId", "versionName", "projectRoot", is_android ? "versionCode" : ""});
+    form.add_field("sharedObjectName", binary.name);
+    form.add_file("soFile", binary.name, with_zlib_sections(file));
+    const HttpResponse response = post(is_android ? "/ndk-symbol" : "/linux", form, parcel);
+    return with_side_file_warning(receipt_for(response, name, file.origin()), file);
+  }
+
+  Receipt deliver_mapping(const Parcel& parcel) {
+    const std::string name(kMappingFile);
+    if (!fields_.contains("buildUUID") &&
+        !(fields_.contains("appId") && fields_.contains("versionCode"))) {
+      fail(
+          "Bugsnag finds a mapping by the app's version: write "
+          "bugsnag://?appId=ID&versionCode=N, or give its buildUUID");
+    }
+    if (has_several_mappings(parcel.bundle)) {
+      fail(
+          "the bundle holds several mappings, and only one can be this version's; extract each "
+          "build into its own bundle");
+    }
+    if (parcel.options.dry_run) return Receipt::sent({name});
+
+    MultipartForm form = form_with({"appId", "versionCode", "versionName", "buildUUID"});
+    form.add_file("proguard", "mapping.txt.gz", gzip(mapping_text(parcel)));
+    HttpResponse response = post("/proguard", form, parcel);
+    // Older on-premise servers take mappings at their root.
+    if (response.status == kNotFound) response = post("/", form, parcel);
+    Receipt receipt = receipt_for(response, name, "mapping");
+    if (response.status == kDuplicate && !fields_.contains("buildUUID")) {
+      receipt.warnings.emplace_back(
+          "Bugsnag keeps the mapping that it has for this versionCode, which may be another "
+          "build's; add overwrite=true to replace it");
+    }
+    return receipt;
+  }
+
+  MultipartForm form_with(FieldNames names) const {
+    MultipartForm form;
+    form.add_field("apiKey", api_key_);
+    for (const auto& [name, value] : fields_) {
+      if (name == "overwrite" || llvm::is_contained(names, name)) form.add_field(name, value);
+    }
+    return form;
+  }
+
+  HttpResponse post(std::string_view path, const MultipartForm& form, const Parcel& parcel) {
+    const HttpBody body = form.body();
+    parcel.progress.expect(parcel.progress.bytes_sent() + body.size());
+    return http_.send({.method = "POST",
+                       .url = server_ + std::string(path),
+                       .body = body,
+                       .on_sent = parcel.progress.counter()});
+  }
+
+  Receipt receipt_for(const HttpResponse& response, const std::string& file,
+                      const std::string& name) {
+    if (response.status == kDuplicate) return Receipt::already_there();
+    if (!response.ok()) {
+      fail("{}{}", http_.describe(response),
+           response.status == 401 ? " (check BUGSNAG_API_KEY)" : "");
+    }
+    // Bugsnag answers in a word or in JSON. A page is some proxy's, such as its login form.
+    const auto json = llvm::expectedToOptional(llvm::json::parse(response.body));
+    const llvm::json::Object* answer = json ? json->getAsObject() : nullptr;
+    const llvm::StringRef text = llvm::StringRef(response.body).ltrim();
+    const bool is_error = answer != nullptr
+                              ? has_messages(*answer, "error") || has_messages(*answer, "errors")
+                              : text.starts_with("<") || text.contains_insensitive("error");
+    if (is_error) fail("{}", http_.describe(response));
+    Receipt receipt = Receipt::sent({file});
+    if (answer != nullptr && has_messages(*answer, "warnings")) {
+      receipt.warnings.push_back(name + ": " + http_.describe(response));
+    }
+    return receipt;
+  }
+
+  static bool has_messages(const llvm::json::Object& answer, llvm::StringRef key) {
+    const llvm::json::Value* value = answer.get(key);
+    if (value == nullptr || value->getAsNull()) return false;
+    return value->getAsArray() == nullptr || !value->getAsArray()->empty();
+  }
+
+  Fields fields_;
+  std::string api_key_;
+  std::string server_;
+  HttpClient http_;
+};
+
+const DestinationKind kKind(kScheme, kScheme,
+                            [](const std::string& location,
+                               Diagnostics&) -> std::unique_ptr<Destination> {
+                              return std::make_unique<BugsnagDestination>(location);
+                            });
+
+}  // namespace
+}  // namespace symship

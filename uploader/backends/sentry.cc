@@ -1,0 +1,164 @@
+// sentry://ORG/PROJECT. Sentry gets one file for each binary, and each mapping's text.
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "extractor/debug_file.h"
+#include "formats/store_layout.h"
+#include "io/sha1.h"
+#include "io/zip_writer.h"
+#include "uploader/backends/backend_files.h"
+#include "uploader/backends/sentry_chunks.h"
+#include "uploader/destination.h"
+
+namespace symship {
+namespace {
+
+using Features = std::set<std::string, std::less<>>;
+
+// What Sentry will say that the file offers. It cannot read .ARM.exidx.
+Features features_of(const DebugFile& file) {
+  Features features;
+  if (file.has_section(".debug_info")) features.insert("debug");
+  if (file.has_section(".eh_frame") || file.has_section(".debug_frame")) features.insert("unwind");
+  return features;
+}
+
+class SentryDestination : public Destination {
+ public:
+  SentryDestination(const std::string& location, Diagnostics& diagnostics)
+      : api_(SentrySettings::load(location, diagnostics)) {}
+
+  std::string location() const override { return api_.location(); }
+
+  void prepare(const UploadOptions&) override {
+    chunks_.emplace(api_);
+    // A wrong project's name should be one failure, not one for each entry.
+    api_.files_with_id("00000000-0000-0000-0000-000000000000");
+  }
+
+  Receipt deliver(const Parcel& parcel) override {
+    if (parcel.manifest.binary.is_dwz_file()) return Receipt::not_taken("it is a dwz file");
+    return parcel.manifest.mapping ? deliver_mapping(parcel) : deliver_binary(parcel);
+  }
+
+ private:
+  // Servers began to take mappings in chunks well after June 2024, when they learned to read
+  // zstd sections. An older one accepts such a file and then cannot read it.
+  bool is_recent_server() const { return chunks_->limits().accept.contains("proguard"); }
+
+  Receipt deliver_binary(const Parcel& parcel) {
+    const StoredFile* debug_file = parcel.manifest.file(kDebugInfoFile);
+    const SymbolLevel level =
+        debug_file != nullptr ? debug_file->richness.level : SymbolLevel::none;
+    // Sentry does not tell exported names from a full symbol table. Sending a stripped library as
+    // itself, and never as a debug file, lets `verify` tell.
+    const std::string name(level >= SymbolLevel::symtab ? kDebugInfoFile : kExecutableFile);
+    if (debug_file == nullptr && parcel.manifest.symbol_level() >= SymbolLevel::symtab) {
+      fail("Sentry needs the debuginfo file, which --only left out");
+    }
+    if (parcel.manifest.file(name) == nullptr) {
+      return Receipt::not_taken("it has no symbols, and the bundle does not hold its executable");
+    }
+    const DebugFile file = open_for_service(parcel, name);
+    return with_side_file_warning(
+        upload_binary(file, level, parcel) ? Receipt::sent({name}) : Receipt::already_there(),
+        file);
+  }
+
+  // Returns whether the project lacked the file.
+  bool upload_binary(const DebugFile& file, SymbolLevel level, const Parcel& parcel) {
+    const BinaryIdentity& binary = parcel.manifest.binary;
+    const Features features = features_of(file);
+    const std::vector<SentryFile> held = api_.files_with_id(binary.id.debug_id());
+    if (holds_as_much(held, parcel, level, features)) return false;
+    const Blob content = is_recent_server() ? file.content() : with_zlib_sections(file);
+    if (parcel.options.dry_run) return !has_content(held, sha1_of(content));
+    const auto [was_there, stored] =
+        chunks_->upload(content, binary.name, binary.id.debug_id(), parcel.progress);
+    if (stored) check_stored(*stored, binary, features);
+    return !was_there;
+  }
+
+  // Whether the project needs nothing of ours, whichever tool uploaded its files. Besides saving
+  // time, this keeps a poorer file from making Sentry delete a richer one with the same features.
+  static bool holds_as_much(const std::vector<SentryFile>& held, const Parcel& parcel,
+                            SymbolLevel level, const Features& ours) {
+    const BinaryIdentity& binary = parcel.manifest.binary;
+    Features theirs;
+    SymbolLevel their_level = SymbolLevel::none;
+    for (const SentryFile& file : held) {
+      if (!file.is_of(binary)) continue;
+      theirs.insert(file.features.begin(), file.features.end());
+      their_level = std::max(their_level, file.level());
+    }
+    if (theirs.empty() || !std::ranges::includes(theirs, ours)) return false;
+    if (level < SymbolLevel::symtab || level < their_level) return true;
+    // A fallback id stays the same when line numbers change.
+    return level == their_level && !parcel.options.deep && !binary.id_is_fallback;
+  }
+
+  static bool has_content(const std::vector<SentryFile>& files, const std::string& sha1) {
+    return std::ranges::find(files, sha1, &SentryFile::sha1) != files.end();
+  }
+
+  static void check_stored(const SentryFile& stored, const BinaryIdentity& binary,
+                           const Features& expected) {
+    if (stored.debug_id != binary.id.debug_id()) {
+      fail("Sentry stored the file under the id {}, not {}", stored.debug_id, binary.id.debug_id());
+    }
+    if (expected.contains("debug") && !stored.features.contains("debug")) {
+      fail("Sentry stored the file but found no debug information in it");
+    }
+  }
+
+  Receipt deliver_mapping(const Parcel& parcel) {
+    const MappingIdentity& mapping = *parcel.manifest.mapping;
+    std::optional<Blob> text;
+    bool was_there = true;
+    for (const std::string& uuid : mapping.preferred_uuids()) {
+      const std::vector<SentryFile> held = api_.files_with_id(uuid);
+      // The UUIDs that we compute follow from the text; one that an app names need not.
+      if (!held.empty() && mapping.sentry_uuids.at(uuid) != UuidSource::app &&
+          held.front().size == mapping.text_size) {
+        continue;
+      }
+      if (!text) text = mapping_text(parcel);
+      if (!held.empty() && has_content(held, sha1_of(*text))) continue;
+      was_there = false;
+      if (!parcel.options.dry_run) upload_mapping(*text, uuid, parcel.progress);
+    }
+    return was_there ? Receipt::already_there() : Receipt::sent({std::string(kMappingFile)});
+  }
+
+  void upload_mapping(const Blob& text, const std::string& uuid, DeliveryProgress& progress) {
+    const std::string path = fmt::format("proguard/{}.txt", uuid);
+    if (is_recent_server()) {
+      const std::optional<SentryFile> stored = chunks_->upload(text, "/" + path, "", progress).file;
+      // Some servers answer for known bytes with their old record, and ignore the new UUID.
+      if (!stored || stored->debug_id == uuid) return;
+    }
+    OutputFile output = OutputFile::temporary();
+    ZipWriter zip(output);
+    zip.add(path, text);
+    zip.finish();
+    const Blob archive = Blob::map_written(output);
+    progress.expect(progress.bytes_sent() + archive.size());
+    api_.post_zip(archive, progress.counter());
+    if (!has_content(api_.files_with_id(uuid), sha1_of(text))) {
+      fail("Sentry took the mapping but does not list it under {}", uuid);
+    }
+  }
+
+  SentryApi api_;
+  std::optional<SentryChunkUploader> chunks_;
+};
+
+const DestinationKind kKind(kSentryScheme, "sentry://ORG/PROJECT",
+                            [](const std::string& location,
+                               Diagnostics& diagnostics) -> std::unique_ptr<Destination> {
+                              return std::make_unique<SentryDestination>(location, diagnostics);
+                            });
+
+}  // namespace
+}  // namespace symship

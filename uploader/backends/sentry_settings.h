@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "uploader/http/http_connection.h"
+
+namespace symship {
+
+inline constexpr std::string_view kSentryScheme = "sentry://";
+
+// How to reach one project, from the places that sentry-cli reads. docs/backends.md has the order.
+struct SentrySettings {
+  std::string origin;  // "https://sentry.io"
+  std::string organization;
+  std::string project;
+  std::vector<HttpHeader> credentials;
+  HttpOptions http;
+
+  // `location` is sentry://[[ORG/]PROJECT]. Throws if a setting is missing or wrong.
+  static SentrySettings load(std::string_view location, Diagnostics& diagnostics);
+};
+
+}  // namespace symship
