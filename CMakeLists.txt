@@ -20,7 +20,7 @@ include(cmake/Layers.cmake)
 symship_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::zstd ZLIB::ZLIB)
 symship_layer(formats USES base PRIVATE nlohmann_json::nlohmann_json)
 symship_layer(io USES base PRIVATE symship_llvm PkgConfig::libzip)
-symship_layer(store USES base formats io)
+symship_layer(store USES base formats io PRIVATE symship_llvm)
 symship_layer(extractor USES base formats io store
               PRIVATE symship_llvm PkgConfig::zstd ZLIB::ZLIB LibLZMA::LibLZMA)
 symship_layer(uploader SELF_REGISTERING USES base formats io store extractor

@@ -2,9 +2,11 @@
 
 #include "cli/command.h"
 #include "cli/debug_folders.h"
+#include "cli/extract_and_upload.h"
 #include "cli/mapping_flags.h"
 #include "cli/mapping_report.h"
 #include "cli/module_report.h"
+#include "cli/upload_report.h"
 #include "extractor/extract.h"
 
 namespace symship {
@@ -44,7 +46,9 @@ class ExtractCommand : public Command {
         "  symship extract app.apk --mapping mapping.txt --release app@1.2 --out bundle");
     arguments.list("INPUT", "", inputs_, Need::optional,
                    "Binaries, debug files, folders, zips, APKs, AABs and AARs");
-    arguments.text("-o,--out", "BUNDLE", out_, Need::required, "The folder to write or add to");
+    arguments.text("-o,--out", "BUNDLE", out_, Need::optional, "The folder to write or add to");
+    arguments.list("--to", "DEST", destinations_, Need::optional,
+                   "Also upload this run's entries, as `upload` does; --out is then optional");
     arguments.text("--strip-to", "DIR", strip_to_, Need::optional,
                    "Also write the stripped binaries here, with debug links");
     arguments.choices("--only", only_, {kExtractedFiles.begin(), kExtractedFiles.end()},
@@ -57,7 +61,9 @@ class ExtractCommand : public Command {
   }
 
   void run(Console& console) override {
-    const auto [modules, mappings] = extract(options(), console);
+    if (out_.empty() && destinations_.empty()) throw UsageError("--out or --to is required");
+    const auto [extracted, uploads] = extract_and_upload(options(), destinations_, console);
+    const auto& [modules, mappings] = extracted;
     if (modules.empty() && mappings.empty() && !console.has_errors()) {
       console.error(inputs_.size() == 1 ? inputs_[0] + ": holds no shared library or executable"
                                         : "the inputs hold no shared library or executable");
@@ -71,12 +77,15 @@ class ExtractCommand : public Command {
         json["mappings"].push_back(mapping_json(mapping.manifest, mapping.inputs));
         json["mappings"].back()["written"] = mapping.written;
       }
+      if (out_.empty()) json.erase("bundle");
+      if (!destinations_.empty()) json["destinations"] = destinations_json(uploads);
       console.print_json(std::move(json));
     } else {
       for (const ExtractedModule& module : modules) console.print(describe(module));
       for (const ExtractedMapping& mapping : mappings) {
         console.print(describe_mapping(mapping.manifest, mapping.inputs));
       }
+      console.print(describe_upload(uploads, /*dry_run=*/false));
     }
   }
 
@@ -94,6 +103,7 @@ class ExtractCommand : public Command {
 
   std::vector<std::string> inputs_;
   std::string out_;
+  std::vector<std::string> destinations_;
   std::string strip_to_;
   std::vector<std::string> only_;
   std::string compression_ = "zstd";

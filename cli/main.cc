@@ -6,7 +6,9 @@
 #include <cstdio>
 
 #include "base/parallel.h"
+#include "cli/build_tables.h"
 #include "cli/command.h"
+#include "uploader/open_store.h"
 
 namespace symship {
 namespace {
@@ -82,6 +84,7 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
   set_job_count(jobs);
+  set_table_builder(build_tables);
   for (const auto& [name, command] : commands) {
     if (app.got_subcommand(name)) return run_command(*command, json);
   }

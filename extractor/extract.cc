@@ -43,8 +43,9 @@ std::vector<size_t> largest_first(const std::vector<Module>& modules) {
 
 Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
   LoadOptions load_options{.debug_folders = options.debug_folders,
-                           .excluded_folders = {options.bundle},
+                           .excluded_folders = options.excluded_folders,
                            .find_mappings = true};
+  load_options.excluded_folders.push_back(options.bundle);
   if (options.strip_to) load_options.excluded_folders.push_back(*options.strip_to);
   const LoadedModules loaded = load_modules(options.inputs, load_options, diagnostics);
   std::vector<Module> modules = loaded.modules;
@@ -64,6 +65,7 @@ Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
       warn_of_gaps(module, plan.merged, options, diagnostics);
       ExtractedModule& result = results[order[position]].emplace();
       result.manifest = std::move(plan.merged);
+      options.on_entry(result.manifest);
       result.written = std::move(plan.files_to_write);
       for (const auto& file : module.files()) result.inputs.push_back(file->origin());
       if (stripped_copies) {
@@ -83,6 +85,7 @@ Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
   extracted.mappings =
       extract_mappings(options.mappings, sort_mapping_inputs(loaded.mapping_inputs, diagnostics),
                        bundle, diagnostics);
+  for (const ExtractedMapping& mapping : extracted.mappings) options.on_entry(mapping.manifest);
   if (options.release) add_to_release(*options.release, extracted, bundle, diagnostics);
   return extracted;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,6 +27,10 @@ struct ExtractOptions {
   std::vector<Path> debug_folders;
   MappingOptions mappings;
   std::optional<std::string> release;
+  // Further folders that are not searched for inputs.
+  std::vector<Path> excluded_folders;
+  // Told of each entry, from any thread, once it is in the bundle.
+  std::function<void(const Manifest&)> on_entry = [](const Manifest&) {};
 };
 
 struct ExtractedModule {

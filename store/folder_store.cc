@@ -148,6 +148,13 @@ void FolderStore::finish_pending_change(const Path& entry) {
   fs::remove_all(pending);
 }
 
+void FolderStore::finish_interrupted_change(std::string_view key) {
+  const Path entry = root_ / to_path(key);
+  if (!is_present(entry / kPendingFolder)) return;
+  const FileLock lock(root_ / kLockFile);
+  finish_pending_change(entry);
+}
+
 MergePlan FolderStore::commit(const Manifest& incoming, const StagingFolder& staging,
                               OnTie on_tie) {
   const std::string key = incoming.key();

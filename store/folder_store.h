@@ -46,6 +46,8 @@ class FolderStore : public Store {
   MergePlan commit(const Manifest& incoming, const StagingFolder& staging, OnTie on_tie);
   // Merges `json` into the record at `key`.
   MergedRecord commit_record(std::string_view key, std::string_view json);
+  // Moves up what a killed writer left in the entry's `.pending`, where web servers do not look.
+  void finish_interrupted_change(std::string_view key);
 
  private:
   void finish_pending_change(const Path& entry);

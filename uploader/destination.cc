@@ -37,6 +37,14 @@ uint64_t Parcel::size_of(const std::vector<std::string>& files) const {
   return size;
 }
 
+void Receipt::note_damage(const Manifest& offered, const Damage& damage) {
+  for (const auto& [name, problem] : damage) {
+    if (offered.file(name) != nullptr) continue;
+    warnings.push_back(fmt::format("{}/{} {}, and this bundle has no such file to replace it with",
+                                   offered.key(), name, problem));
+  }
+}
+
 DestinationKind::DestinationKind(std::string_view prefix, std::string_view example,
                                  Opener open) noexcept {
   kinds_by_prefix()[prefix] = {example, open};

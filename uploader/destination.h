@@ -48,6 +48,9 @@ struct Receipt {
   std::string reason;              // why it was not taken, or failed
   std::vector<std::string> warnings;
 
+  // Warns of the damaged files of a stored entry that `offered` cannot replace.
+  void note_damage(const Manifest& offered, const Damage& damage);
+
   static Receipt sent(std::vector<std::string> files) { return {.files = std::move(files)}; }
   static Receipt already_there() { return {.outcome = Outcome::already_there}; }
   static Receipt of(const MergedRecord& record) {

@@ -2,14 +2,64 @@
 
 #include "base/error.h"
 #include "store/folder_store.h"
+#include "uploader/destination.h"
+#include "uploader/stores/debuginfod_store.h"
+#include "uploader/stores/http_objects.h"
+#include "uploader/stores/remote_store.h"
+#include "uploader/stores/s3_objects.h"
 
 namespace symship {
+namespace {
 
-Stores open_stores(std::span<const std::string> locations, Diagnostics& /*diagnostics*/) {
+constexpr std::string_view kDebuginfodPrefix = "debuginfod+";
+
+TableBuilder table_builder = nullptr;
+
+std::unique_ptr<Store> open_remote_store(const std::string& location,
+                                         const std::shared_ptr<FileCache>& cache,
+                                         Diagnostics& diagnostics) {
+  const auto open_debuginfod = [&](const std::string& url, SharedLogin login) {
+    if (table_builder == nullptr) throw std::logic_error("set_table_builder() was not called");
+    return open_debuginfod_store(open_http_objects(url, login), cache, table_builder, diagnostics);
+  };
+  if (location.starts_with(kDebuginfodPrefix)) {
+    return open_debuginfod(location.substr(kDebuginfodPrefix.size()), SharedLogin::withheld);
+  }
+  std::unique_ptr<ObjectStore> objects;
+  std::unique_ptr<Store> debuginfod;
+  if (location.starts_with(kS3Scheme)) {
+    objects = open_s3_objects(location);
+  } else if (location.starts_with("https://") || location.starts_with("http://")) {
+    objects = open_http_objects(location);
+    debuginfod = open_debuginfod(location, SharedLogin::allowed);
+  } else {
+    fail(
+        "{}: cannot be read as a store; use a folder, https://HOST/PATH, s3://BUCKET/PREFIX or "
+        "debuginfod+https://HOST",
+        printable_location(location));
+  }
+  objects->warn_of_denials(diagnostics);
+  return std::make_unique<RemoteStore>(std::move(objects), cache, std::move(debuginfod));
+}
+
+}  // namespace
+
+void set_table_builder(TableBuilder builder) {
+  table_builder = builder;
+}
+
+Stores open_stores(std::span<const std::string> locations, Diagnostics& diagnostics) {
   Stores stores;
+  std::shared_ptr<FileCache> cache;
   for (const std::string& location : locations) {
-    if (!std::filesystem::is_directory(to_path(location))) fail("{}: no such folder", location);
-    stores.push_back(std::make_unique<FolderStore>(to_path(location)));
+    if (is_url(location)) {
+      if (!cache) cache = std::make_shared<FileCache>(diagnostics);
+      stores.push_back(open_remote_store(location, cache, diagnostics));
+    } else if (std::filesystem::is_directory(to_path(location))) {
+      stores.push_back(std::make_unique<FolderStore>(to_path(location)));
+    } else {
+      fail("{}: no such folder", location);
+    }
   }
   return stores;
 }

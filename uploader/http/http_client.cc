@@ -25,6 +25,7 @@ constexpr size_t kMinSecretSize = 6;
 
 bool is_transient(const HttpRequest& request, const HttpAttempt& attempt) {
   if (!attempt.failure.empty()) return attempt.failure_is_transient;
+  if (request.is_final && request.is_final(attempt.response)) return false;
   const int status = attempt.response.status;
   if (status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505)) {
     return true;
@@ -32,11 +33,17 @@ bool is_transient(const HttpRequest& request, const HttpAttempt& attempt) {
   return request.is_transient && request.is_transient(attempt.response);
 }
 
+std::optional<double> number_header(const HttpResponse& response, std::string_view name) {
+  const std::string text = response.header(name);
+  double value = 0;
+  if (text.empty() || !llvm::to_float(text, value) || !(value >= 0)) return std::nullopt;
+  return value;
+}
+
 // How long the server asks us to wait. Dates count from its own clock, as ours may be off.
 Seconds requested_wait(const HttpResponse& response) {
   const auto now = static_cast<double>(response.date_header("date").value_or(std::time(nullptr)));
-  double value = 0;
-  if (llvm::to_float(response.header("retry-after"), value) && value >= 0) return Seconds(value);
+  if (const auto seconds = number_header(response, "retry-after")) return Seconds(*seconds);
   if (const std::optional<int64_t> date = response.date_header("retry-after")) {
     return Seconds(static_cast<double>(*date) - now);
   }
@@ -44,8 +51,9 @@ Seconds requested_wait(const HttpResponse& response) {
   if (response.status != 429) return {};
   for (const char* name : {"x-sentry-rate-limit-reset", "x-ratelimit-reset", "ratelimit-reset"}) {
     constexpr double kEarliestDate = 1e9;
-    if (!llvm::to_float(response.header(name), value) || !(value > 0)) continue;
-    return Seconds(value < kEarliestDate ? value : value - now);
+    if (const std::optional<double> value = number_header(response, name)) {
+      return Seconds(*value < kEarliestDate ? *value : *value - now);
+    }
   }
   return {};
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <utility>
 
 #include "base/environment.h"
@@ -18,8 +19,16 @@ using Clock = std::chrono::steady_clock;
 constexpr long kBufferSize = 256 << 10;
 constexpr uint64_t kReleaseStep = 2 << 20;
 
+CURLcode start_curl() {
+#ifdef SIGPIPE
+  // Some TLS libraries raise it when a server hangs up, and that must be a retry, not our end.
+  std::signal(SIGPIPE, SIG_IGN);
+#endif
+  return curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
 CURL* new_handle() {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  static const CURLcode started = start_curl();
   CURL* handle = started == CURLE_OK ? curl_easy_init() : nullptr;
   if (handle == nullptr) fail("cannot start libcurl: {}", curl_easy_strerror(started));
   return handle;

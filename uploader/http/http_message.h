@@ -42,6 +42,8 @@ struct HttpRequest {
   std::function<std::vector<HttpHeader>(const HttpRequest&)> sign;
   // Marks more answers as worth another attempt, beside 408, 429 and 5xx.
   std::function<bool(const HttpResponse&)> is_transient;
+  // Marks answers that another attempt would not change, whatever their status.
+  std::function<bool(const HttpResponse&)> is_final;
   // Told of body bytes as they leave. When an attempt fails, its bytes come back as a negative
   // count. It is called with 0 about once a second while nothing moves, and may throw to cancel.
   std::function<void(int64_t)> on_sent;

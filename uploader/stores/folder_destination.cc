@@ -19,15 +19,32 @@ class FolderDestination : public Destination {
   }
 
   Receipt deliver(const Parcel& parcel) override {
-    const Manifest& entry = parcel.manifest;
-    std::optional<Manifest> stored = store_.find_intact(entry.key(), parcel.options.check());
-    MergePlan plan = plan_merge(stored, entry, OnTie::keep_stored);
-    if (plan.merged == stored) return Receipt::already_there();
-    if (parcel.options.dry_run) return Receipt::sent(std::move(plan.files_to_write));
+    if (!parcel.options.dry_run) store_.finish_interrupted_change(parcel.manifest.key());
+    std::optional<Manifest> stored = store_.find(parcel.manifest.key());
+    const Damage damage = stored ? store_.find_damage(*stored, parcel.options.check()) : Damage();
+    for (const auto& [name, problem] : damage) stored->files.erase(name);
+    const MergePlan plan = plan_merge(stored, parcel.manifest, OnTie::keep_stored);
+    Receipt receipt = Receipt::already_there();
+    if (plan.merged != stored) {
+      receipt = parcel.options.dry_run ? Receipt::sent(plan.files_to_write) : write(parcel);
+    }
+    receipt.note_damage(parcel.manifest, damage);
+    return receipt;
+  }
 
+  Receipt deliver_record(const std::string& key, const std::string& json,
+                         const UploadOptions& options) override {
+    const MergedRecord merged = merge_record(key, store_.read_record(key), json);
+    return Receipt::of(merged.changed && !options.dry_run ? store_.commit_record(key, json)
+                                                          : merged);
+  }
+
+ private:
+  Receipt write(const Parcel& parcel) {
+    const Manifest& entry = parcel.manifest;
     // A commit drops the stored files that are damaged, so bring their replacements along.
-    stored = store_.find_intact(entry.key(), Store::Check::checksum);
-    plan = plan_merge(stored, entry, OnTie::keep_stored);
+    MergePlan plan = plan_merge(store_.find_intact(entry.key(), Store::Check::checksum), entry,
+                                OnTie::keep_stored);
     parcel.progress.expect(parcel.size_of(plan.files_to_write));
     const StagingFolder staging(store_.root());
     Manifest staged = entry;
@@ -42,14 +59,6 @@ class FolderDestination : public Destination {
                                     : Receipt::sent(std::move(plan.files_to_write));
   }
 
-  Receipt deliver_record(const std::string& key, const std::string& json,
-                         const UploadOptions& options) override {
-    const MergedRecord merged = merge_record(key, store_.read_record(key), json);
-    return Receipt::of(merged.changed && !options.dry_run ? store_.commit_record(key, json)
-                                                          : merged);
-  }
-
- private:
   static void copy(const Parcel& parcel, const std::string& name, const Path& folder) {
     OutputFile output(folder / to_path(name), name == kExecutableFile ? OutputFile::Mode::executable
                                                                       : OutputFile::Mode::data);

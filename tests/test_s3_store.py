@@ -1,0 +1,165 @@
+"""S3 stores on SeaweedFS, which checks every signature."""
+
+import random
+
+import pytest
+
+from support.faulty_front import answer, cut_request, lose_answer
+from support.servers import ACCESS_KEY, SECRET_KEY
+from support.stores import add_files
+
+DENIED = answer(403, b"<Error><Code>AccessDenied</Code></Error>")
+COMPLETE = r"POST .*\?uploadId="
+
+
+@pytest.fixture
+def s3(new_store):
+    return new_store("s3", front=True)
+
+
+@pytest.fixture
+def large_bundle(game_bundle):
+    add_files(game_bundle, {"debuginfo": random.Random(1).randbytes(17 << 20)})
+    return game_bundle
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"AWS_SECRET_ACCESS_KEY": "wrong"}, "check the secret key"),
+        ({"AWS_ACCESS_KEY_ID": "UNKNOWN"}, "InvalidAccessKeyId"),
+        ({"AWS_ACCESS_KEY_ID": "READER"}, "uploads need s3:GetObject and s3:PutObject"),
+        ({"AWS_SECRET_ACCESS_KEY": ""}, "only one of AWS_ACCESS_KEY_ID and"),
+        ({"AWS_PROFILE": "typo"}, 'profile "typo" is in neither'),
+    ],
+)
+def test_wrong_credentials(s3, games, variables, message):
+    assert message in s3.upload(games.rich, status=1, **variables)["errors"]
+    assert len(s3.front.seen) <= 2 and s3.whole_entry() is None
+
+
+def test_no_credentials_are_sought_on_the_network(s3, games):
+    services = dict.fromkeys(
+        ["AWS_EC2_METADATA_SERVICE_ENDPOINT", "AWS_CONTAINER_CREDENTIALS_FULL_URI"], s3.front.url
+    )
+    report = s3.upload(
+        games.rich, status=1, AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY="", **services
+    )
+    assert "no AWS credentials" in report["errors"]
+    assert s3.front.seen == []
+
+
+def save(store, name, text):
+    """As Notepad would."""
+    (store.home / ".aws").mkdir(parents=True, exist_ok=True)
+    (store.home / ".aws" / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+
+
+@pytest.mark.parametrize(
+    "endpoint",
+    [
+        "endpoint_url = {url}",
+        "s3 =\n  endpoint_url = {url}\noutput = json",
+        "services = own\n[services own]\ns3 =\n  endpoint_url = {url}\nsts =\n  endpoint_url = x",
+    ],
+    ids=["profile", "nested", "services"],
+)
+def test_profiles(s3, games, endpoint):
+    # Should the files be misread, the proxy keeps the requests from going to AWS.
+    s3.variables = {"AWS_PROFILE": "release ci", "https_proxy": s3.front.url}
+    save(
+        s3,
+        "credentials",
+        "[default]\naws_access_key_id = no\naws_secret_access_key = no\n\n# a comment\n"
+        f"[release ci]\naws_access_key_id={ACCESS_KEY}\nAWS_Secret_Access_Key = {SECRET_KEY} \n",
+    )
+    settings = endpoint.format(url=s3.front.url)
+    save(s3, "config", f'[profile "release ci"]\nregion = eu-west-3\n{settings}\n')
+    s3.upload(games.rich)
+    assert s3.holds(games.rich)
+    assert "/eu-west-3/s3/" in s3.front.seen[0].headers["Authorization"]
+
+
+def test_a_profile_that_needs_a_token_service_is_explained(s3, games):
+    save(s3, "config", "[default]\nsso_session = work\n")
+    report = s3.upload(games.rich, status=1, AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY="")
+    assert "uses sso_session" in report["errors"] and "export-credentials" in report["errors"]
+
+
+def test_a_session_token_is_signed_and_kept_secret(s3, games):
+    token = "session/that+must-stay-secret="
+    s3.front.on("", answer(400, f"<Error><Token-0>{token}</Token-0></Error>".encode()))
+    s3.upload(games.rich, status=1, AWS_SESSION_TOKEN=token)
+    headers = s3.front.seen[0].headers
+    assert headers["x-amz-security-token"] == token
+    assert ";x-amz-security-token, Signature=" in headers["Authorization"]
+
+
+def test_the_region_that_the_server_names_is_used(s3, games):
+    s3.front.on("", answer(301, headers={"x-amz-bucket-region": "ap-south-1"}), times=1)
+    s3.upload(games.rich)
+    assert all("/ap-south-1/" in seen.headers["Authorization"] for seen in s3.front.seen[1:])
+
+
+def test_a_missing_bucket_is_not_a_missing_entry(s3, games):
+    s3.location = "s3://no-such-bucket/x"
+    assert "NoSuchBucket" in s3.upload(games.rich, "--dry-run", status=1)["errors"]
+
+
+def test_keys_that_may_not_list_the_bucket(s3, large_bundle):
+    def deny_what_is_missing(exchange):
+        response = exchange.ask_upstream()
+        DENIED(exchange) if response[0] == 404 else exchange.answer(*response)
+
+    s3.front.on("^(GET|HEAD)", deny_what_is_missing)
+    s3.front.on("^DELETE", DENIED)
+    s3.upload(large_bundle)
+    assert s3.holds(large_bundle)
+
+
+def test_a_server_that_refuses_conditional_writes(s3, games):
+    def refuse_conditions(exchange):
+        is_conditional = "If-Match" in exchange.headers or "If-None-Match" in exchange.headers
+        exchange.answer(501) if is_conditional else exchange.forward()
+
+    s3.front.on("^PUT", refuse_conditions)
+    s3.upload(games.poor)
+    s3.upload(games.rich)
+    assert s3.holds(games.rich) and s3.front.requests(r"\.turn$")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fault"),
+    [
+        ("partNumber=1", cut_request),
+        ("partNumber=2", answer(400, b"<Error><Code>RequestTimeout</Code></Error>")),
+        (COMPLETE, answer(200, b"   \n<Error><Code>InternalError</Code></Error>")),
+        (COMPLETE, lose_answer),
+    ],
+    ids=["part-cut", "part-timed-out", "200-with-error", "answer-lost"],
+)
+def test_multipart_faults_are_retried(s3, large_bundle, pattern, fault):
+    s3.front.on(pattern, fault, times=1)
+    s3.upload(large_bundle)
+    assert s3.holds(large_bundle)
+    assert len(s3.front.requests(pattern)) == 2
+    assert len(s3.front.requests(r"POST .*\?uploads=")) == 1
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fault"), [("partNumber=2", DENIED), (COMPLETE, answer(200, b"   "))]
+)
+def test_a_failed_multipart_upload_is_aborted(s3, large_bundle, pattern, fault):
+    s3.front.on(pattern, fault)
+    s3.upload(large_bundle, status=1)
+    assert s3.front.requests(r"DELETE .*\?uploadId=") and s3.whole_entry() is None
+
+
+def test_bytes_that_change_on_the_way_are_refused(s3, large_bundle):
+    def corrupt(exchange):
+        exchange.body = exchange.read_body()[::-1]
+        exchange.forward()
+
+    s3.front.on("partNumber=1", corrupt)
+    s3.upload(large_bundle, status=1, SYMSHIP_HTTP_RETRIES=0)
+    assert s3.whole_entry() is None

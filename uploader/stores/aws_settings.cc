@@ -1,0 +1,146 @@
+#include "uploader/stores/aws_settings.h"
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+
+#include <map>
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "io/blob.h"
+#include "uploader/http/url.h"
+
+namespace symship {
+namespace {
+
+using Section = std::map<std::string, std::string, std::less<>>;
+using Sections = std::map<std::string, Section, std::less<>>;
+
+constexpr std::string_view kExportAdvice =
+    "export the keys first, as `aws configure export-credentials --format env` does";
+
+// INI, where a key without a value opens an indented block: "s3 =" and "  endpoint_url = x" give
+// the key "s3.endpoint_url".
+Sections parse_aws_file(llvm::StringRef text) {
+  text.consume_front("\xef\xbb\xbf");
+  if (text.contains('\0')) fail("is not UTF-8 text; save it again as UTF-8");
+  Sections sections;
+  std::string section;
+  std::string block;
+  size_t block_indent = 0;
+  for (const llvm::StringRef raw : llvm::split(text, '\n')) {
+    const llvm::StringRef line = raw.trim();
+    if (line.empty() || line.starts_with("#") || line.starts_with(";")) continue;
+    const size_t indent = raw.size() - raw.ltrim().size();
+    if (indent <= block_indent) block.clear();
+    if (line.starts_with("[")) {
+      const auto [kind, name] = llvm::getToken(line.drop_front().split(']').first);
+      section = llvm::StringRef(kind.str() + " " + name.trim(" \t\"'").str()).rtrim();
+      sections[section];
+      continue;
+    }
+    const auto [key, value] = line.split('=');
+    if (value.empty() && block.empty()) {
+      block = key.trim().lower() + ".";
+      block_indent = indent;
+    } else {
+      sections[section][block + key.trim().lower()] = value.trim();
+    }
+  }
+  return sections;
+}
+
+Sections read_aws_file(const char* variable, const char* usual_path) {
+  llvm::SmallString<128> name;
+  llvm::sys::fs::expand_tilde(environment(variable).value_or(usual_path), name);
+  if (!llvm::sys::fs::is_regular_file(name)) return {};
+  const Blob file = Blob::map_file(to_path(name.str()));
+  return with_context(name.str(), [&] { return parse_aws_file(as_text(file.bytes())); });
+}
+
+// The chosen profile from both files, with its "services" section folded in.
+Section read_profile() {
+  const std::string name =
+      environment("AWS_PROFILE").value_or(environment("AWS_DEFAULT_PROFILE").value_or("default"));
+  Sections credentials = read_aws_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
+  Sections config = read_aws_file("AWS_CONFIG_FILE", "~/.aws/config");
+  if (name != "default" && !credentials.contains(name) && !config.contains("profile " + name)) {
+    fail("the AWS profile \"{}\" is in neither the credentials file nor the config file", name);
+  }
+  // Merging keeps what is there already, so the first source wins.
+  Section profile = credentials[name];
+  profile.merge(config["profile " + name]);
+  if (name == "default") profile.merge(config[name]);
+  profile.merge(config["services " + profile["services"]]);
+  return profile;
+}
+
+std::string variable(const char* name) {
+  return llvm::StringRef(environment(name).value_or("")).trim().str();
+}
+
+std::string first_of(std::initializer_list<std::string> values) {
+  for (const std::string& value : values) {
+    if (!value.empty()) return value;
+  }
+  return "";
+}
+
+std::optional<AwsCredentials> find_credentials(Section& profile) {
+  AwsCredentials keys{variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"),
+                      variable("AWS_SESSION_TOKEN")};
+  if (keys.access_key.empty() != keys.secret_key.empty()) {
+    fail("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set");
+  }
+  if (!keys.access_key.empty()) return keys;
+
+  keys = {profile["aws_access_key_id"], profile["aws_secret_access_key"],
+          profile["aws_session_token"]};
+  if (keys.access_key.empty() != keys.secret_key.empty()) {
+    fail("the AWS profile has only one of aws_access_key_id and aws_secret_access_key");
+  }
+  // Keys beside a role are only the means to assume it.
+  if (!keys.access_key.empty() && !profile.contains("role_arn")) return keys;
+  for (const char* key : {"role_arn", "sso_session", "sso_start_url", "credential_process"}) {
+    if (profile.contains(key)) {
+      fail("the AWS profile uses {}, which symship does not; {}", key, kExportAdvice);
+    }
+  }
+  if (environment("AWS_WEB_IDENTITY_TOKEN_FILE")) {
+    fail("symship does not use AWS_WEB_IDENTITY_TOKEN_FILE; {}", kExportAdvice);
+  }
+  return std::nullopt;
+}
+
+bool is_host_label(llvm::StringRef text) {
+  return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == llvm::StringRef::npos;
+}
+
+}  // namespace
+
+AwsSettings AwsSettings::load() {
+  Section profile = read_profile();
+  return {.credentials = find_credentials(profile),
+          .region = first_of({variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"),
+                              profile["region"], AwsSettings().region}),
+          .endpoint = first_of({variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL"),
+                                profile["s3.endpoint_url"], profile["endpoint_url"]}),
+          .addressing_style = profile["s3.addressing_style"],
+          .ca_bundle = first_of({variable("AWS_CA_BUNDLE"), profile["ca_bundle"]})};
+}
+
+std::string AwsSettings::bucket_url(const std::string& bucket) const {
+  if (endpoint.empty() && !is_host_label(region)) fail("\"{}\" is not an AWS region", region);
+  const Url url = Url::parse(endpoint.empty() ? fmt::format("https://s3.{}.amazonaws.com{}", region,
+                                                            region.starts_with("cn-") ? ".cn" : "")
+                                              : endpoint);
+  const std::string path = llvm::StringRef(url.path).rtrim('/').str();
+  // A dot in the name would not match the server's wildcard certificate.
+  const bool in_host = is_host_label(bucket) && (addressing_style == "virtual" ||
+                                                 (endpoint.empty() && addressing_style != "path"));
+  return in_host ? fmt::format("{}://{}.{}{}", url.scheme, bucket, url.authority, path)
+                 : fmt::format("{}{}/{}", url.origin(), path, percent_encode(bucket));
+}
+
+}  // namespace symship
