@@ -71,12 +71,12 @@ class Merger {
   // GNU ld points every unit's copy of an inline function at the one it kept: that is no folding.
   bool is_another_function(const CandidatePiece& winner, const CandidatePiece& loser) const {
     if (loser.evidence > Evidence::lines) return false;
-    if (winner.evidence == Evidence::lines) {
-      return winner.code.rows[0].position.line != loser.code.rows[0].position.line;
-    }
+    const bool lines_differ =
+        winner.code.rows[0].position.line != loser.code.rows[0].position.line;
+    if (winner.evidence == Evidence::lines) return lines_differ;
     if (loser.evidence == Evidence::lines) {
       return winner.line_table != loser.line_table &&
-             code_.symbols_at(loser.code.range.begin).size() != 1;
+             (lines_differ || code_.symbols_at(loser.code.range.begin).size() != 1);
     }
     return !name_same_function(name_of(winner), name_of(loser));
   }

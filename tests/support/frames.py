@@ -33,8 +33,8 @@ def row_boundaries(binary):
     return sorted({address - back for address in starts for back in (0, 1)} & set(text))
 
 
-def extent(binary, symbol):
-    table = run(llvm("llvm-nm"), "--print-size", binary).stdout
+def extent(binary, symbol, *nm_flags):
+    table = run(llvm("llvm-nm"), "--print-size", *nm_flags, binary).stdout
     start, size = re.search(rf"^(\w+) (\w+) \w {re.escape(symbol)}$", table, re.M).groups()
     return range(int(start, 16), int(start, 16) + int(size, 16))
 
