@@ -33,6 +33,7 @@ ExtractedAndUploaded extract_and_upload(ExtractOptions options,
   std::optional<StagingFolder> temporary;
   if (options.bundle.empty()) {
     options.bundle = temporary.emplace(std::filesystem::temp_directory_path()).path();
+    std::filesystem::permissions(options.bundle, std::filesystem::perms::owner_all);
   }
   for (const std::string& destination : destinations) {
     if (!is_url(destination)) options.excluded_folders.push_back(to_path(destination));
