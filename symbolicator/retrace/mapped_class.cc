@@ -89,7 +89,6 @@ class MethodCollector {
 
  private:
   struct Facts {
-    MappingLine signature;
     bool is_synthesized = false;
     bool is_outline = false;
   };
@@ -106,7 +105,7 @@ class MethodCollector {
         !have_same_signature(line, current_line_)) {
       std::string signature = pending_signature_;
       if (signature.empty()) signature.append(line.type).append(" ").append(line.parameters);
-      current_ = &facts_.try_emplace({line.obfuscated, signature}, Facts{line}).first->second;
+      current_ = &facts_[{line.obfuscated, signature}];
       current_line_ = line;
     }
     current_->is_synthesized |= pending_.is_synthesized || pending_.is_outline;
@@ -128,7 +127,6 @@ class MethodCollector {
         methods.emplace_back();
       }
       MappedMethod& method = methods.back();
-      method.signature = outermost.method->signature;
       method.is_synthesized = outermost.method->is_synthesized;
       method.is_outline = outermost.method->is_outline;
       for (size_t i = start; i < end; ++i) method.ranges.push_back(std::move(ranges[i].range));

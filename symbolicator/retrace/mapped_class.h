@@ -28,7 +28,6 @@ struct MappedRange {
 // stack, innermost first.
 struct MappedMethod {
   std::vector<MappedRange> ranges;
-  MappingLine signature;  // of the outermost method
   bool is_synthesized = false;
   bool is_outline = false;
 };

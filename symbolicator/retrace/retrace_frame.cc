@@ -68,7 +68,7 @@ Matches find_matches(const std::vector<MappedMethod>& methods, int32_t line,
                      std::optional<int32_t> outline_line) {
   Matches matches = matches_at(methods, line);
   if (const auto moved = outline_line ? line_for_outline(matches, *outline_line) : std::nullopt) {
-    matches = matches_at(methods, *moved);
+    matches = *moved == kNoLine ? Matches() : matches_at(methods, *moved);
   }
   if (!matches.list.empty()) return matches;
   matches.position = line;
@@ -176,7 +176,7 @@ class FrameRetracer {
 
   void add_readings(const Match& match) {
     InlineStack stack;
-    if (match.ranges.empty()) stack.push_back(source_frame(match.method->signature, std::nullopt));
+    if (match.ranges.empty()) stack.push_back(source_frame(match.method->ranges.back().line, std::nullopt));
     for (const MappedRange& range : match.ranges) {
       stack.push_back(source_frame(range.line, source_line(range.line)));
     }
