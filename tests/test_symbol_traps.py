@@ -196,7 +196,10 @@ def test_odd_entries(tmp_path):
     answers = lookup(symbol_table(binary), [*extent(binary, "outer"), *extent(binary, "neighbour")])
     assert [answer["frames"] for answer in answers] == [
         [{"function": "outer", "file": "/src/odd.c", "line": 10}],
-        [{"function": "callee", "file": "/src/odd.c", "line": 20}, {"function": "outer", "line": 11}],
+        [
+            {"function": "callee", "file": "/src/odd.c", "line": 20},
+            {"function": "outer", "line": 11},
+        ],
         [{"function": "neighbour", "file": "/src/odd.c", "line": 30}],
     ]
 
@@ -213,7 +216,7 @@ def test_a_cold_part_has_its_functions_name_and_inlined_calls(tmp_path):
     binary = shapes(tmp_path / "libx.so", cc="gcc")
     answers = chains(symbol_table(binary), extent(binary, "second_entry.cold"))
     assert {chain[-1][0] for chain in answers} == {"second_entry"}
-    assert "shapes::checked(int)" in {chain[0][0] for chain in answers}
+    assert "shapes::Pair<int>::~Pair()" in {chain[0][0] for chain in answers}
 
 
 def test_functions_without_linkage_names_get_their_scopes(tmp_path):

@@ -71,8 +71,7 @@ class Merger {
   // GNU ld points every unit's copy of an inline function at the one it kept: that is no folding.
   bool is_another_function(const CandidatePiece& winner, const CandidatePiece& loser) const {
     if (loser.evidence > Evidence::lines) return false;
-    const bool lines_differ =
-        winner.code.rows[0].position.line != loser.code.rows[0].position.line;
+    const bool lines_differ = winner.code.rows[0].position.line != loser.code.rows[0].position.line;
     if (winner.evidence == Evidence::lines) return lines_differ;
     if (loser.evidence == Evidence::lines) {
       return winner.line_table != loser.line_table &&
