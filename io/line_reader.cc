@@ -4,6 +4,7 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -94,16 +95,26 @@ void LineReader::add_chunk(std::string_view chunk) {
   at_end_ = chunk.empty();
   if (at_end_ && !partial_line_.empty()) chunk = "\n";
   while (!chunk.empty()) {
-    const size_t size_before = chunk.size();
-    const std::string_view part = take_line(chunk);
-    partial_line_ += part;
+    // A CR ends its line at once. Old versions of adb write CR CR LF, so only what follows a run
+    // of them shows whether they were empty lines.
+    if (returns_ != 0 && consume_prefix(chunk, "\r")) {
+      ++returns_;
+      continue;
+    }
+    if (const size_t returns = std::exchange(returns_, 0); returns != 0) {
+      if (consume_prefix(chunk, "\n")) continue;
+      lines_.resize(lines_.size() + returns - 1, {"", waited_});
+    }
+    const auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
+    const size_t size = std::ranges::find_if(chunk, is_line_end) - chunk.begin();
+    partial_line_ += chunk.substr(0, size);
     if (partial_line_.size() > kMaxLineSize) {
       fail("{}: line {} is longer than the limit of {} MiB", name_, number_ + lines_.size() + 1,
            kMaxLineSize >> 20);
     }
-    if (part.size() == size_before) break;
-    // Old versions of adb end a line with two.
-    while (partial_line_.ends_with('\r')) partial_line_.pop_back();
+    if (size == chunk.size()) break;
+    returns_ = chunk[size] == '\r' ? 1 : 0;
+    chunk.remove_prefix(size + 1);
     lines_.push_back({std::exchange(partial_line_, {}), waited_});
   }
 }

@@ -13,7 +13,7 @@
 namespace symship {
 
 // Reads text line by line as it arrives, so it can follow a log that is still being written. Lines
-// come without their LF or CRLF, and the first without a BOM.
+// come without their LF, CRLF or CR, and the first without a BOM.
 class LineReader {
  public:
   static constexpr size_t kMaxLineSize = size_t{64} << 20;
@@ -55,6 +55,7 @@ class LineReader {
   bool is_regular_file_ = false;
   bool at_end_ = false;
   uint64_t number_ = 0;
+  size_t returns_ = 0;  // how many CRs the input so far ends with
   Duration waited_{};
   std::string partial_line_;
   std::deque<Line> lines_;

@@ -284,6 +284,14 @@ def test_log_prefixes_change_nothing(prefix, tmp_path):
     assert output.splitlines() == [prefix + line for line in expected]
 
 
+@pytest.mark.parametrize("line_end, space", [("\r", " "), ("\r\r\n", " "), ("\n", "\u00a0")])
+def test_a_trace_as_it_was_saved_or_pasted(line_end, space, tmp_path):
+    mapping = write(tmp_path / "mapping.txt", "shop.Refused -> a.b:")
+    trace = "Caused by: a.b: no more\n\n  at a.b.f(:1)\n".replace(" ", space)
+    expected = trace.replace("a.b", "shop.Refused").replace("(:", "(Refused.java:")
+    assert symbolicate(trace.replace("\n", line_end), "--mapping", mapping).stdout == expected
+
+
 def test_a_version_holds_across_blocks_until_the_next(tmp_path):
     def classes(letter):
         member = f"    1:1:void run():0:0 -> a\n      {SYNTHESIZED}\n"

@@ -19,10 +19,27 @@ constexpr std::array<bool, 256> kIsNameCharacter = [] {
   return table;
 }();
 
+// Traces that went through a web page have this for a space.
+constexpr std::string_view kNoBreakSpace = "\u00a0";
+
+bool starts_with_space(std::string_view text) {
+  return !text.empty() && (is_space(text[0]) || text.starts_with(kNoBreakSpace));
+}
+
+std::string_view skip_spaces(std::string_view text) {
+  text = trim_start(text);
+  while (consume_prefix(text, kNoBreakSpace)) text = trim_start(text);
+  return text;
+}
+
 std::string_view name_at_start_of(std::string_view text) {
   if (text.empty() || is_digit(text[0])) return {};
-  const auto in_name = [](char c) { return kIsNameCharacter[static_cast<uint8_t>(c)]; };
-  return text.substr(0, std::ranges::find_if_not(text, in_name) - text.begin());
+  size_t size = 0;
+  while (size < text.size() && kIsNameCharacter[static_cast<uint8_t>(text[size])] &&
+         !starts_with_space(text.substr(size))) {
+    ++size;
+  }
+  return text.substr(0, size);
 }
 
 // The JVM puts the class loader and module before a class: "app/module@1.0/a.b".
@@ -30,7 +47,7 @@ std::string_view without_module(std::string_view name) {
   return name.substr(name.rfind('/') + 1);
 }
 
-// Traces that went through a web page or a chat end with all kinds of spaces.
+// R8 allows any of Unicode's separators after a frame.
 std::string_view trim_unicode_spaces(std::string_view text) {
   while (true) {
     text = trim_end(text);
@@ -38,7 +55,7 @@ std::string_view trim_unicode_spaces(std::string_view text) {
     const bool is_wide = (last >= "\u2000" && last <= "\u200a") || last == "\u1680" ||
                          last == "\u2028" || last == "\u2029" || last == "\u202f" ||
                          last == "\u205f" || last == "\u3000";
-    if (!is_wide && !text.ends_with("\u00a0")) return text;
+    if (!is_wide && !text.ends_with(kNoBreakSpace)) return text;
     text.remove_suffix(is_wide ? 3 : 2);
   }
 }
@@ -66,7 +83,7 @@ std::optional<JavaFrame> parse_call(std::string_view text) {
   if (name.ends_with('.') && (consume_prefix(rest, "<init>") || consume_prefix(rest, "<clinit>"))) {
     name = text.substr(0, text.size() - rest.size());
   }
-  rest = trim_start(rest);
+  rest = skip_spaces(rest);
   if (!consume_prefix(rest, "(")) return std::nullopt;
   size_t method = name.size();
   do {
@@ -95,9 +112,9 @@ std::string_view whole_name_at_start_of(std::string_view text) {
 
 // The name after the ':' or '"' at `position` and some space.
 std::string_view name_after_separator(std::string_view line, size_t position) {
-  if (position + 1 >= line.size() || !is_space(line[position + 1])) return {};
+  if (position + 1 >= line.size() || !starts_with_space(line.substr(position + 1))) return {};
   if (line[position] != ':' && line[position] != '"') return {};
-  return whole_name_at_start_of(trim_start(line.substr(position + 1)));
+  return whole_name_at_start_of(skip_spaces(line.substr(position + 1)));
 }
 
 }  // namespace
@@ -106,8 +123,8 @@ std::optional<JavaFrame> parse_java_frame(std::string_view line) {
   line = before_closing_bracket(line);
   for (size_t at = line.find("at"); at != kNotFound; at = line.find("at", at + 2)) {
     const std::string_view rest = line.substr(at + 2);
-    if (rest.empty() || !is_space(rest[0]) || (at > 0 && is_word_character(line[at - 1]))) continue;
-    if (std::optional<JavaFrame> frame = parse_call(trim_start(rest))) {
+    if (!starts_with_space(rest) || (at > 0 && is_word_character(line[at - 1]))) continue;
+    if (std::optional<JavaFrame> frame = parse_call(skip_spaces(rest))) {
       frame->prefix = line.substr(0, at);
       return frame;
     }
@@ -133,7 +150,7 @@ std::vector<std::string_view> exception_name_candidates(std::string_view line,
   line = trim_unicode_spaces(line);
   std::vector<std::string_view> names;
   char previous = ':';
-  for (std::string_view rest = trim_start(line); !rest.empty() && names.size() < kMaxCandidates;) {
+  for (std::string_view rest = skip_spaces(line); !rest.empty() && names.size() < kMaxCandidates;) {
     const std::string_view name = whole_name_at_start_of(rest);
     const bool may_start_here =
         previous == ':' || previous == '"' || line.size() - rest.size() <= frame_prefix.size();
@@ -142,9 +159,8 @@ std::vector<std::string_view> exception_name_candidates(std::string_view line,
       const std::string_view with_colon = rest.substr(0, name.size() + 1);
       if (frame_prefix.find(with_colon) == kNotFound) names.push_back(without_module(name));
     }
-    const size_t word_size = std::ranges::find_if(rest, is_space) - rest.begin();
-    previous = rest[word_size - 1];
-    rest = trim_start(rest.substr(word_size));
+    for (; !rest.empty() && !starts_with_space(rest); rest.remove_prefix(1)) previous = rest[0];
+    rest = skip_spaces(rest);
   }
   return names;
 }
