@@ -15,6 +15,9 @@ class CrashPrinter : public CrashOutput {
   void add_missing(const MissingSymbols& missing) override { missing_.insert(missing); }
 
   bool has_frames() const { return has_frames_; }
+  bool misses_native_symbols() const {
+    return !missing_.empty() && !missing_.rbegin()->module.empty();
+  }
   // Ends the output with what had no symbols.
   virtual void finish() = 0;
 

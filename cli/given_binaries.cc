@@ -4,6 +4,8 @@
 #include "extractor/symbols/build_symbol_table.h"
 #include "extractor/unwind/unwind_builder.h"
 #include "formats/store_layout.h"
+#include "io/zip_reader.h"
+#include "symbolicator/log/placement.h"
 
 namespace symship {
 
@@ -12,6 +14,31 @@ GivenBinaries::GivenBinaries(const std::vector<Path>& paths, std::vector<Path> d
     : loaded_(load_modules(paths, {.debug_folders = std::move(debug_folders)}, diagnostics)),
       diagnostics_(diagnostics) {
   if (loaded_.modules.empty()) fail("--module: no usable binary was given");
+  for (const Path& path : paths) {
+    if (!std::filesystem::is_regular_file(path)) continue;
+    Blob file = Blob::map_file(path);
+    if (ZipReader::is_zip(file.bytes())) archives_.push_back(std::move(file));
+  }
+}
+
+const BinaryIdentity* GivenBinaries::library_in_apk(uint64_t offset) const {
+  for (const Module& module : loaded_.modules) {
+    const ObjectFile* library = module.code_source();
+    if (library == nullptr) continue;
+    // A library that is loaded from an APK is not compressed. Its start has its headers and its id.
+    const Blob content = library->input().content();
+    const Bytes head = content.bytes().first(std::min(content.size(), kSmallestPage));
+    for (const Segment& segment : module.identity().segments) {
+      const uint64_t start = offset - segment.file_offset / kSmallestPage * kSmallestPage;
+      for (const Blob& archive : archives_) {
+        if (start < archive.size() &&
+            as_text(archive.bytes()).substr(start).starts_with(as_text(head))) {
+          return &module.identity();
+        }
+      }
+    }
+  }
+  return nullptr;
 }
 
 std::vector<BinaryIdentity> GivenBinaries::identities() const {

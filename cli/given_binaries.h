@@ -13,6 +13,8 @@ class GivenBinaries : public Store {
                 Diagnostics& diagnostics);
 
   std::vector<BinaryIdentity> identities() const;
+  // The library that one of the given APKs holds at `offset`, or whose code is mapped from there.
+  const BinaryIdentity* library_in_apk(uint64_t offset) const;
 
   std::string location() const override { return "--module"; }
   std::optional<Manifest> find(std::string_view key) override;
@@ -24,6 +26,7 @@ class GivenBinaries : public Store {
   const Module* module_at(std::string_view key) const;
 
   LoadedModules loaded_;
+  std::vector<Blob> archives_;
   Diagnostics& diagnostics_;
 };
 

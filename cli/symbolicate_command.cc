@@ -4,12 +4,18 @@
 #include "cli/given_binaries.h"
 #include "cli/mapping_option.h"
 #include "store/records.h"
-#include "symbolicator/native/frame_resolver.h"
+#include "symbolicator/log/managed_handler.h"
+#include "symbolicator/log/native_handler.h"
 #include "symbolicator/retrace/java_handler.h"
 #include "uploader/open_store.h"
 
 namespace symship {
 namespace {
+
+void list_symbols(const Blob& binary, const SymbolIndex::AddSymbol& add) {
+  const auto file = ObjectFile::open({.origin = "a stored binary", .unpacked = binary});
+  for (const Symbol& symbol : file->symbols()) add(symbol.name, symbol.address);
+}
 
 class SymbolicateCommand : public Command {
  public:
@@ -54,6 +60,9 @@ class SymbolicateCommand : public Command {
       if (!printer->has_frames()) throw;
       console.error(error.what());  // and what has been printed still gets its end
     }
+    if (stores_.empty() && printer->misses_native_symbols()) {
+      console.warning("native frames need symbols: give --store or --module");
+    }
     printer->finish();
   }
 
@@ -65,22 +74,31 @@ class SymbolicateCommand : public Command {
     if (module_paths_.empty()) return {};
     auto given =
         std::make_unique<GivenBinaries>(to_paths(module_paths_), debug_folders_.paths(), console);
-    std::vector<BinaryIdentity> binaries = given->identities();
+    given_ = given.get();
     stores_.push_back(std::move(given));
-    return binaries;
+    return given_->identities();
   }
 
-  void read_text(ModuleFinder& /*modules*/, FrameResolver& /*resolver*/,
-                 std::unique_ptr<Mapping> mapping, CrashPrinter& printer, Console& console) const {
+  void read_text(ModuleFinder& modules, FrameResolver& resolver, std::unique_ptr<Mapping> mapping,
+                 CrashPrinter& printer, Console& console) const {
     const bool is_standard_input = crash_.empty() || crash_ == "-";
     LineReader log(is_standard_input ? std::nullopt : std::optional(to_path(crash_)),
                    [&] { console.flush(); });
     // Each line goes to the first of these that takes it.
     std::vector<std::unique_ptr<LineHandler>> handlers;
+    const BinaryReaders readers{list_symbols, [this](uint64_t offset) {
+                                  return given_ != nullptr ? given_->library_in_apk(offset)
+                                                           : nullptr;
+                                }};
+    handlers.push_back(make_native_handler(StackLocator(modules, readers, console), resolver));
+    handlers.push_back(make_managed_handler());
     handlers.push_back(make_java_handler(
         MappingChooser(stores_, release(), std::move(mapping), console), console));
     symbolicate_log(log, handlers, printer);
-    if (!printer.has_frames()) console.warning(log.name() + ": no stack frame was recognised");
+    if (printer.has_frames()) return;
+    // A mapping also restores the names of exceptions that have no frames.
+    const std::string message = log.name() + ": no stack frame was recognised";
+    mapping_.empty() ? console.error(message) : console.warning(message);
   }
 
   std::string crash_;
@@ -91,6 +109,7 @@ class SymbolicateCommand : public Command {
   DebugFolders debug_folders_;
 
   Stores stores_;
+  const GivenBinaries* given_ = nullptr;  // one of the stores
   std::optional<Release> release_;
 };
 

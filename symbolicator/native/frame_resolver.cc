@@ -12,7 +12,7 @@ ReportedFrame bare_frame(const NativeFrame& native) {
   if (const ModuleMatch* module = native.module) {
     frame.module = module->name;
     frame.build_id = module->id.hex();
-    frame.is_matched_by_name = !module->name_found_in.empty();
+    frame.is_matched_by_name = module->is_by_name();
   }
   return frame;
 }
@@ -73,12 +73,12 @@ std::vector<ReportedFrame> FrameResolver::resolve(const NativeFrame& native) {
 }
 
 void FrameResolver::warn_about(const ModuleMatch& module) {
-  if (!used_.emplace(module.symbols, module.name_found_in.empty()).second) return;
+  if (!used_.emplace(module.symbols, module.is_by_name()).second) return;
   const auto warn = [&](const std::string& problem) {
     const std::string message = module.name + ": " + problem;
     if (is_new(message)) diagnostics_.warning(message);
   };
-  if (!module.name_found_in.empty()) {
+  if (module.is_by_name()) {
     warn(fmt::format("matched by name to build {} in {}, as the crash has no build id for it",
                      module.id.hex(), module.name_found_in));
   }

@@ -113,7 +113,9 @@ ModuleMatch ModuleFinder::match_name(const CrashedModule& module) {
                     ids.size(), release_ != nullptr ? "--module" : "--release or --module");
   } else if (release_ != nullptr) {
     match.why_missing = "no build id, and not in the release";
-  } else if (given_.empty() && !std::ranges::all_of(stores_, is_folder)) {
+  } else if (!given_.empty()) {
+    match.why_missing = "no build id, and no --module has that name";
+  } else if (!std::ranges::all_of(stores_, is_folder)) {
     match.why_missing = "no build id, and a server cannot be searched by name; use --release";
   }
   return match;

@@ -33,6 +33,8 @@ struct ModuleMatch {
   ModuleSymbols* symbols = nullptr;  // null if there are none
   std::string why_missing;           // may be empty
   std::string name_found_in;         // empty if the crash gave the id
+
+  bool is_by_name() const { return !name_found_in.empty(); }
 };
 
 class ModuleFinder {

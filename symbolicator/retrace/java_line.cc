@@ -103,6 +103,23 @@ std::optional<JavaFrame> parse_call(std::string_view text) {
   return frame;
 }
 
+// Unity logs the frames of a Java exception without "at". Only their file part tells them from
+// text.
+std::optional<JavaFrame> parse_frame_without_at(std::string_view line) {
+  const size_t open = line.rfind('(');
+  if (open == kNotFound) return std::nullopt;
+  const size_t start = line.find_last_of(" \t", open) + 1;
+  std::optional<JavaFrame> frame = parse_call(line.substr(start));
+  if (!frame) return std::nullopt;
+  const std::string_view file = frame->file;
+  if (!file.ends_with(".java") && !file.ends_with(".kt") && !file.starts_with("r8-map-id-") &&
+      file != "SourceFile" && file != "Unknown Source" && file != "Native Method") {
+    return std::nullopt;
+  }
+  frame->prefix = line.substr(0, start);
+  return frame;
+}
+
 // The name that starts `text`, if the end of the line, ':' or ']' follows it.
 std::string_view whole_name_at_start_of(std::string_view text) {
   const std::string_view name = name_at_start_of(text);
@@ -129,7 +146,7 @@ std::optional<JavaFrame> parse_java_frame(std::string_view line) {
       return frame;
     }
   }
-  return std::nullopt;
+  return parse_frame_without_at(line);
 }
 
 std::string_view exception_name_as_r8_reads_it(std::string_view line) {

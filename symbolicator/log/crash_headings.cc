@@ -1,0 +1,157 @@
+#include "symbolicator/log/crash_headings.h"
+
+#include <utility>
+
+#include "symbolicator/log/scan.h"
+#include "symbolicator/retrace/java_line.h"
+
+namespace symship {
+namespace {
+
+constexpr size_t kMaxCaptionSize = 512;
+
+std::string_view up_to(std::string_view text, std::string_view end) {
+  return text.substr(0, text.find(end));
+}
+
+// "pid: 1, tid: 2, name: main  >>> com.example <<<"
+std::optional<ReportedThread> parse_tombstone_thread(std::string_view line) {
+  std::optional<std::string_view> rest = after(line, ", tid: ");
+  if (!rest || !contains(line, "pid: ")) return std::nullopt;
+  const uint64_t id = take_decimal(*rest).value_or(0);
+  return ReportedThread{
+      .name = std::string(trim(up_to(after(*rest, "name: ").value_or(""), ">>>"))), .id = id};
+}
+
+// "\"main\" sysTid=2", in the dump of a process that has no Java.
+std::optional<ReportedThread> parse_native_thread(std::string_view line) {
+  std::optional<std::string_view> id = after(line, "\" sysTid=");
+  if (!id) return std::nullopt;
+  return ReportedThread{.name = std::string(up_to(after(line, "\"").value_or(""), "\" sysTid=")),
+                        .id = take_decimal(*id).value_or(0)};
+}
+
+// "signal 11 (SIGSEGV)", or Crashlytics' "Crashed: Thread: SIGSEGV".
+std::string_view parse_signal(std::string_view line) {
+  const size_t start = line.find("SIG");
+  if (start == kNowhere || !(contains(line, "signal ") || contains(line, "Crashed:"))) return {};
+  line.remove_prefix(start);
+  return take_any_of(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+}
+
+// "  Previous write by thread T1:" without the log's prefix and the colon.
+std::string_view caption_of(std::string_view line) {
+  line.remove_suffix(1);
+  const size_t prefix = line.rfind(": ");
+  return trim(prefix == kNowhere ? line : line.substr(prefix + 2)).substr(0, kMaxCaptionSize);
+}
+
+}  // namespace
+
+bool starts_tombstone(std::string_view line) {
+  return contains(line, "*** *** *** ***");
+}
+
+bool CrashHeadings::read(std::string_view line, uint64_t number) {
+  line = without_line_end(line);
+  if (line.ends_with(':')) caption_ = caption_of(line);
+  read_device(line, number);
+  if (parse_thread_name(line)) {
+    is_java_thread_ = true;
+    return true;
+  }
+  if (read_sanitizer(line) || read_android(line, number)) return true;
+  for (const std::string_view signal :
+       {"*** Segmentation fault", "*** Bus error", "*** Aborted", "*** Illegal instruction",
+        "*** Floating point exception"}) {
+    if (line.ends_with(signal)) is_catchsegv_ = true;
+  }
+  return line.ends_with("acktrace:");
+}
+
+void CrashHeadings::start_report(uint64_t number) {
+  // Whoever copies a crash from the Play Console puts the version just above it.
+  constexpr uint64_t kMaxDistance = 3;
+  const unsigned version = number - version_line_ <= kMaxDistance ? android_version_ : 0;
+  *this = {};
+  android_version_ = version;
+}
+
+bool CrashHeadings::read_android(std::string_view line, uint64_t number) {
+  if (starts_tombstone(line)) {
+    start_report(number);
+    tombstone_start_ = number;
+  } else if (contains(line, "----- pid ")) {
+    start_report(number);
+    has_passed_android_crash_ = true;  // an ANR has none
+  } else if (std::optional<ReportedThread> thread = parse_tombstone_thread(line)) {
+    thread->crashed = !has_passed_android_crash_;
+    android_thread_ = thread;
+    is_java_thread_ = false;
+  } else if ((thread = parse_native_thread(line))) {
+    android_thread_ = thread;
+    is_java_thread_ = false;
+  } else if (const std::string_view signal = parse_signal(line); !signal.empty()) {
+    signal_ = signal;
+    has_passed_android_crash_ = is_java_thread_ = false;
+    if (android_thread_) android_thread_->crashed = true;
+  } else if (contains(line, "--- --- --- ---")) {
+    has_passed_android_crash_ = true;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void CrashHeadings::read_device(std::string_view line, uint64_t number) {
+  std::optional<std::string_view> version;
+  if (const auto abi = after(line, "ABI: '")) {
+    arch_ = kArchNames.parse(up_to(*abi, "'"));
+  } else if (const auto fingerprint = after(line, "Build fingerprint: '")) {
+    version = after(*fingerprint, ":");  // brand/product/device:version/...
+  } else if (contains(line, " (SDK ")) {
+    version = after(line, "Android ");
+  } else if (const auto unity = after(line, "Scripting Backend '")) {
+    has_own_unwinder_ = true;
+    arch_ = kAndroidAbiNames.parse(up_to(after(*unity, "CPU '").value_or(""), "'"));
+  } else if (contains(line, "Tombstone maker: ")) {
+    has_own_unwinder_ = true;  // xCrash
+  }
+  if (!version) return;
+  android_version_ = static_cast<unsigned>(take_decimal(*version).value_or(0));
+  version_line_ = number;
+}
+
+bool CrashHeadings::read_sanitizer(std::string_view line) {
+  std::string_view kind = "undefined-behavior";
+  if (const auto rest = after(line, "Sanitizer: ")) {
+    if (contains(line, "SUMMARY: ")) return true;
+    if (!contains(line, "ERROR: ") && !contains(line, "WARNING: ")) return false;
+    kind = up_to(up_to(up_to(*rest, " on "), " ("), ":");
+  } else if (!contains(line, ": runtime error: ")) {
+    return false;
+  }
+  sanitizer_thread_ = {.crashed = true, .exception = std::string(kind)};
+  return true;
+}
+
+std::optional<ReportedThread> CrashHeadings::take_thread(FrameStyle style) {
+  const std::string caption = std::exchange(caption_, {});
+  is_catchsegv_ = false;
+  if (style == FrameStyle::backtrace) return ReportedThread{.crashed = true};
+  const bool is_android = style == FrameStyle::android;
+  if (is_android && std::exchange(is_java_thread_, false)) return std::nullopt;
+
+  std::optional<ReportedThread> thread =
+      std::exchange(is_android ? android_thread_ : sanitizer_thread_, std::nullopt);
+  const bool has_passed_crash =
+      std::exchange(is_android ? has_passed_android_crash_ : has_passed_sanitizer_crash_, true);
+  if (!thread) {
+    thread = {.name = has_passed_crash && caption != "backtrace" ? caption : "",
+              .crashed = !has_passed_crash};
+  }
+  if (is_android && thread->crashed) thread->exception = std::exchange(signal_, {});
+  return thread;
+}
+
+}  // namespace symship

@@ -1,0 +1,150 @@
+// The frame lines of the sanitizers, of glibc's backtrace_symbols() and of programs that print
+// libunwind's results in the same shape.
+
+#include "symbolicator/log/frame_line.h"
+#include "symbolicator/log/scan.h"
+
+namespace symship {
+namespace {
+
+constexpr uint64_t kLowestProgramAddress = 0x10000;
+
+// Takes "(...)" off the end and returns what is inside, which may have brackets of its own.
+std::optional<std::string_view> take_last_brackets(std::string_view& text) {
+  if (!text.ends_with(')')) return std::nullopt;
+  size_t depth = 0;
+  for (size_t i = text.size(); i-- > 0;) {
+    if (text[i] == ')') ++depth;
+    if (text[i] != '(' || --depth != 0) continue;
+    const std::string_view inside = text.substr(i + 1, text.size() - i - 2);
+    text = text.substr(0, i);
+    return inside;
+  }
+  return std::nullopt;
+}
+
+// Takes " FILE:LINE[:COLUMN]" off the end.
+void take_source_place(std::string_view& text, FrameLine& frame) {
+  std::string_view rest = text;
+  const std::optional<uint64_t> last = take_last_number(rest, ":", 10);
+  if (!last) return;
+  const uint64_t line = take_last_number(rest, ":", 10).value_or(*last);
+  // Function names and paths both may have spaces.
+  const size_t space = contains(rest, " /") ? rest.find(" /") : rest.rfind(' ');
+  if (space == kNowhere) return;
+  frame.file = rest.substr(space + 1);
+  frame.line = line;
+  text = rest.substr(0, space);
+}
+
+// Reads what follows "#N ".
+std::optional<FrameLine> parse_sanitizer_place(std::string_view text) {
+  FrameLine frame{.style = FrameStyle::sanitizer};
+  // ThreadSanitizer leaves the address out.
+  if (text.starts_with("0x")) frame.process_address = take_hex(text);
+  take_spaces(text);
+  const bool has_function = frame.process_address && consume_prefix(text, "in ");
+  frame.id = take_build_id(text);
+  consume_suffix(text, "'");  // ends a tombstone's abort message
+
+  std::string_view rest = text;
+  std::string_view module = take_last_brackets(rest).value_or("");
+  const bool stands_apart = rest.empty() || rest.ends_with(' ');
+  if (stands_apart) frame.address = take_last_number(module, "+0x", 16);
+  frame.is_in_binary = frame.address.has_value();
+  if (frame.is_in_binary) {
+    // "N: PATH (SYMBOL+0x1)" is libunwind's.
+    if (!frame.process_address && !contains(trim(rest), " ")) return std::nullopt;
+    if (!has_function && frame.process_address && !rest.empty()) return std::nullopt;
+    frame.path = module;
+    frame.name = last_part(module, "/!");
+  }
+  const bool has_module = frame.is_in_binary || module == "<unknown module>";
+  if (has_module) text = trim_end(rest);
+  take_source_place(text, frame);
+  // gdb's frames, which have " at " or " from ", are no sanitizer's.
+  if (!has_module && (!has_function || text.ends_with(" at") || contains(text, ") from ")))
+    return {};
+  consume_suffix(text, " <null>");
+  if (text != "<null>") frame.symbol = text;
+  return frame;
+}
+
+// `text` is a log's prefix and a path, and both may have spaces.
+void split_off_path(std::string_view text, FrameLine& frame) {
+  std::string_view tail = text;
+  for (const std::string_view separator : {": ", "] ", "\t", "  "}) {
+    const size_t end = tail.rfind(separator);
+    if (end != kNowhere) tail.remove_prefix(end + separator.size());
+  }
+  frame.path = last_part(tail.substr(0, tail.find('/')), " ");
+  frame.path = tail.substr(before(tail, frame.path).size());
+  frame.prefix = before(text, frame.path);
+  frame.name = last_part(frame.path, "/");
+}
+
+// Takes "[0xHEX]" off the end.
+std::optional<uint64_t> take_process_address(std::string_view& text) {
+  std::string_view rest = text;
+  if (!consume_suffix(rest, "]")) return std::nullopt;
+  const std::optional<uint64_t> address =
+      consume_suffix(rest, "[(nil)") ? 0 : take_last_number(rest, "[0x", 16);
+  if (address) text = rest;
+  return address;
+}
+
+// Reads "[SYMBOL]+0xHEX". printf's "%#x" writes zero without the "0x".
+bool read_symbol_and_offset(std::string_view text, FrameLine& frame) {
+  const std::optional<uint64_t> offset =
+      consume_suffix(text, "+0") ? 0 : take_last_number(text, "+0x", 16);
+  if (!offset) return false;
+  if (text.empty()) {
+    frame.address = offset;
+  } else if (text.starts_with("0x")) {
+    frame.address = offset;  // from the load address, as the X server prints it
+  } else if (!text.starts_with('?')) {
+    frame.symbol = text;
+    frame.symbol_offset = offset;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<FrameLine> parse_sanitizer_frame(std::string_view line) {
+  return parse_numbered(line, parse_sanitizer_place);
+}
+
+std::optional<FrameLine> parse_backtrace_frame(std::string_view line) {
+  FrameLine frame{.style = FrameStyle::backtrace, .process_address = take_process_address(line)};
+  const bool is_address_apart = consume_suffix(line, " ");
+  const std::optional<std::string_view> inside = take_last_brackets(line);
+  const bool has_offset = inside && read_symbol_and_offset(*inside, frame);
+  if (!has_offset && !frame.process_address) return std::nullopt;
+  const bool is_bracket_apart = inside && consume_suffix(line, " ");
+  split_off_path(line, frame);
+  const bool is_path = contains(frame.path, "/") || contains(frame.path, ".so");
+
+  if (has_offset) {
+    if (frame.name.empty() || (is_bracket_apart && !is_path && !frame.process_address)) return {};
+    return frame;
+  }
+  if (inside && !inside->empty()) {
+    // catchsegv puts addr2line's "FILE:LINE(FUNCTION)" in the place of the program's path.
+    std::string_view file = frame.path;
+    frame.line = take_last_number(file, ":", 10).value_or(0);
+    if (is_address_apart || (file == frame.path && !file.ends_with(":?"))) return std::nullopt;
+    if (frame.line != 0) frame.file = file;
+    if (*inside != "??") frame.symbol = *inside;
+    frame.path = {};
+    frame.name.clear();
+  } else if (!inside && !is_path && !line.empty() &&
+             (!frame.prefix.empty() || frame.process_address < kLowestProgramAddress)) {
+    return std::nullopt;  // any text may end in a number in brackets
+  }
+  // glibc gives no offset in a program that is loaded at its own addresses.
+  frame.address = frame.process_address;
+  return frame;
+}
+
+}  // namespace symship

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "symbolicator/log/line_handler.h"
+#include "symbolicator/log/stack_locator.h"
+
+namespace symship {
+
+// Keeps each native frame's line, and prints its functions and source lines below it. Put it first:
+// it must see every line.
+std::unique_ptr<LineHandler> make_native_handler(StackLocator locator, FrameResolver& resolver);
+
+}  // namespace symship

@@ -1,0 +1,84 @@
+#include "symbolicator/log/placement.h"
+
+#include <algorithm>
+
+#include "symbolicator/demangle.h"
+
+namespace symship {
+namespace {
+
+uint64_t without_thumb_bit(uint64_t address, const ModuleSymbols& module) {
+  return module.binary().arch == Arch::arm ? address & ~uint64_t{1} : address;
+}
+
+// Sets `is_other_build` if the symbol is there, but cannot have been where the process had it.
+std::optional<uint64_t> address_from_symbol(const FrameLine& frame, ModuleSymbols& module,
+                                            SymbolIndex& index, bool& is_other_build) {
+  if (!frame.symbol_offset) return std::nullopt;
+  std::set<uint64_t> starts = index.symbols_named(module, frame.symbol);
+  if (!starts.empty() && frame.process_address) {
+    const uint64_t loaded =
+        without_thumb_bit(*frame.process_address - *frame.symbol_offset, module);
+    std::erase_if(starts, [&](uint64_t start) { return (loaded - start) % kSmallestPage != 0; });
+    is_other_build |= starts.empty();
+    // The offset may count from a symbol's Thumb address.
+    if (starts.size() == 1) return *frame.process_address - (loaded - *starts.begin());
+  }
+  if (starts.size() != 1) return std::nullopt;
+  return *starts.begin() + *frame.symbol_offset;
+}
+
+}  // namespace
+
+std::vector<std::optional<uint64_t>> stated_addresses(ModuleFrames frames) {
+  // A frame that has both kinds of address tells where the module was loaded, for the others too.
+  std::optional<uint64_t> load_bias;
+  for (const FrameLine* frame : frames) {
+    if (frame->address && frame->process_address) {
+      load_bias = *frame->process_address - *frame->address;
+    }
+  }
+  std::vector<std::optional<uint64_t>> addresses;
+  for (const FrameLine* frame : frames) {
+    const bool is_derived = !frame->address && frame->process_address && load_bias;
+    addresses.push_back(is_derived ? *frame->process_address - *load_bias : frame->address);
+  }
+  return addresses;
+}
+
+bool may_be_code(const BinaryIdentity& binary, uint64_t address) {
+  return binary.segments.empty() || std::ranges::any_of(binary.segments, [&](const Segment& part) {
+           // A return address may lie just past the end.
+           return part.executable && address - part.address <= part.memory_size;
+         });
+}
+
+bool agrees_with_symbol(const FrameLine& frame, uint64_t address, ModuleSymbols& module,
+                        SymbolIndex& index) {
+  if (!frame.symbol_offset) return true;
+  const uint64_t start = without_thumb_bit(address - *frame.symbol_offset, module);
+  const CodeLocation location = module.find(start);
+  if (location.frames.empty() || location.function_start != start) return false;
+  if (demangle(location.frames.back().function) == demangle(frame.symbol)) return true;
+  // A name that the table does not know is an alias.
+  return location.caveats.folded || index.functions_named(module, frame.symbol).empty();
+}
+
+Placement place_other_frames(ModuleFrames frames, const ModuleMatch& module, SymbolIndex& index) {
+  ModuleSymbols& symbols = *module.symbols;
+  Placement placement{stated_addresses(frames)};
+  for (size_t i = 0; i < frames.size(); ++i) {
+    std::optional<uint64_t>& address = placement.addresses[i];
+    if (!address) {
+      address = address_from_symbol(*frames[i], symbols, index, placement.is_other_build);
+    } else if (module.is_by_name()) {
+      placement.is_other_build |= !agrees_with_symbol(*frames[i], *address, symbols, index);
+    }
+    if (address && module.is_by_name()) {
+      placement.is_other_build |= !may_be_code(symbols.binary(), *address);
+    }
+  }
+  return placement;
+}
+
+}  // namespace symship

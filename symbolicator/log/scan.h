@@ -1,0 +1,118 @@
+#pragma once
+
+// The steps that readers of crash text share. Each "take" removes what it returns from `text`.
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+
+#include "base/text.h"
+#include "formats/build_id.h"
+
+namespace symship {
+
+inline constexpr size_t kNowhere = std::string_view::npos;
+inline constexpr std::string_view kHexDigits = "0123456789abcdefABCDEF";
+inline constexpr std::string_view kBuildIdLabel = "(BuildId:";
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != kNowhere;
+}
+
+// What follows the first `label`.
+constexpr std::optional<std::string_view> after(std::string_view text, std::string_view label) {
+  const size_t start = text.find(label);
+  return start == kNowhere ? std::nullopt : std::optional(text.substr(start + label.size()));
+}
+
+// What follows the last of any of `separators`, or all of `text`.
+constexpr std::string_view last_part(std::string_view text, std::string_view separators) {
+  return text.substr(text.find_last_of(separators) + 1);
+}
+
+// What comes before `part`, which is a view into `text`.
+constexpr std::string_view before(std::string_view text, std::string_view part) {
+  return text.substr(0, part.data() - text.data());
+}
+
+constexpr bool consume_suffix(std::string_view& text, std::string_view suffix) {
+  if (!text.ends_with(suffix)) return false;
+  text.remove_suffix(suffix.size());
+  return true;
+}
+
+// Text copied from a web console has no-break spaces.
+constexpr size_t take_spaces(std::string_view& text) {
+  size_t count = 0;
+  while (consume_prefix(text, " ") || consume_prefix(text, "\t") ||
+         consume_prefix(text, "\u00a0")) {
+    ++count;
+  }
+  return count;
+}
+
+constexpr std::string_view take_any_of(std::string_view& text, std::string_view characters) {
+  const std::string_view run = text.substr(0, text.find_first_not_of(characters));
+  text.remove_prefix(run.size());
+  return run;
+}
+
+inline std::optional<uint64_t> take_decimal(std::string_view& text) {
+  return parse_number<uint64_t>(take_any_of(text, "0123456789"));
+}
+
+// With or without "0x".
+inline std::optional<uint64_t> take_hex(std::string_view& text) {
+  consume_prefix(text, "0x");
+  return parse_number<uint64_t>(take_any_of(text, kHexDigits), 16);
+}
+
+// Takes "<label><number>" off the end.
+inline std::optional<uint64_t> take_last_number(std::string_view& text, std::string_view label,
+                                                int base) {
+  const size_t start = text.rfind(label);
+  if (start == kNowhere) return std::nullopt;
+  const auto number = parse_number<uint64_t>(text.substr(start + label.size()), base);
+  if (number) text = text.substr(0, start);
+  return number;
+}
+
+// Takes "(BuildId: HEX" and all that follows it off the end.
+inline BuildId take_build_id(std::string_view& text) {
+  const size_t start = text.rfind(kBuildIdLabel);
+  if (start == kNowhere) return {};
+  std::string_view hex = text.substr(start + kBuildIdLabel.size());
+  text = trim_end(text.substr(0, start));
+  take_spaces(hex);
+  return BuildId::parse(take_any_of(hex, kHexDigits)).value_or(BuildId());
+}
+
+// Finds the first "#N" and spaces for which `parse(rest)` returns a frame.
+template <typename Parse>
+auto parse_numbered(std::string_view line, Parse parse) -> decltype(parse(line)) {
+  // A prefix may have a few of its own; trying all of them could take quadratic time.
+  constexpr unsigned kMaxTries = 8;
+  size_t mark = line.find('#');
+  for (unsigned i = 0; i < kMaxTries && mark != kNowhere; ++i, mark = line.find('#', mark + 1)) {
+    std::string_view rest = line.substr(mark + 1);
+    const std::optional<uint64_t> number = take_decimal(rest);
+    if (!number || take_spaces(rest) == 0) continue;
+    if (auto frame = parse(rest)) {
+      frame->prefix = line.substr(0, mark);
+      frame->number = number;
+      return frame;
+    }
+  }
+  return std::nullopt;
+}
+
+// Without the spaces and the colour codes (logcat -v color) at its end.
+constexpr std::string_view without_line_end(std::string_view line) {
+  do {
+    line = trim_end(line);
+  } while (consume_suffix(line, "\x1b[0m") || consume_suffix(line, "\x1b[m") ||
+           consume_suffix(line, "\u00a0"));
+  return line;
+}
+
+}  // namespace symship

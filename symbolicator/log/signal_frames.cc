@@ -1,0 +1,46 @@
+#include "symbolicator/log/signal_frames.h"
+
+#include "symbolicator/log/placement.h"
+
+namespace symship {
+namespace {
+
+bool is_trampoline_name(std::string_view name) {
+  return name == "__restore_rt" || name == "__restore" || name.ends_with("_sigreturn") ||
+         name.ends_with("_sa_restorer");
+}
+
+bool is_c_library(std::string_view name) {
+  return name.starts_with("libc.so") || name.starts_with("libc-") || name.starts_with("libpthread");
+}
+
+// libunwind names the nearest exported function before the trampoline.
+bool is_next_to_trampoline(std::string_view name) {
+  return name == "killpg" || name.ends_with("sigaction") || name == "funlockfile";
+}
+
+}  // namespace
+
+bool is_signal_trampoline(const FrameLine& line, const NativeFrame& frame,
+                          std::string_view callee) {
+  if (frame.index == 0) return false;
+  if (is_trampoline_name(line.symbol)) return true;
+  // Nothing in the kernel's own library calls out of it.
+  if (line.name.starts_with("linux-vdso") || line.name.starts_with("linux-gate")) return true;
+  // qemu-user and some kernels give the trampoline a page of its own.
+  if (line.name.empty()) return line.process_address.value_or(1) % kSmallestPage == 0;
+
+  ModuleSymbols* symbols = frame.module != nullptr ? frame.module->symbols : nullptr;
+  if (symbols != nullptr && frame.address &&
+      symbols->manifest().symbol_level() > SymbolLevel::dynsym) {
+    const CodeLocation location = symbols->find(*frame.address);
+    if (!location.frames.empty()) return is_trampoline_name(location.frames.back().function);
+  }
+  // glibc does not export its trampoline, but aligns it, and the handler above is not glibc's.
+  constexpr uint64_t kAlignment = 16;
+  return is_c_library(line.name) && !is_c_library(callee) &&
+         (line.symbol.empty() || is_next_to_trampoline(line.symbol)) &&
+         line.process_address.value_or(frame.address.value_or(1)) % kAlignment == 0;
+}
+
+}  // namespace symship
