@@ -54,6 +54,7 @@ class Command {
   virtual void run(Console& console) = 0;
 };
 
+std::unique_ptr<Command> make_aar_command();
 std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_extract_command();
 std::unique_ptr<Command> make_info_command();

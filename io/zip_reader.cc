@@ -65,7 +65,8 @@ std::vector<ZipReader::Entry> ZipReader::entries() const {
     // Some Windows tools write backslashes, against the specification.
     std::ranges::replace(name, '\\', '/');
     if (name.ends_with('/')) continue;
-    entries.push_back({index, std::move(name), status.size, is_unix_link(zip_.get(), index)});
+    entries.push_back(
+        {index, std::move(name), status.size, is_unix_link(zip_.get(), index), status.crc});
   }
   return entries;
 }

@@ -20,6 +20,7 @@ class ZipReader {
     std::string name;
     uint64_t size = 0;  // unpacked
     bool is_link = false;
+    uint32_t crc = 0;
   };
 
   static bool is_zip(Bytes start);

@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "extractor/aar/cmake_package.h"
+#include "extractor/aar/import_aars.h"
+#include "io/line_reader.h"
+
+namespace symship {
+namespace {
+
+Json to_json(const AarModule& module, const AarPackage& package, const Path& out) {
+  const auto located = [&](const std::string& path) {
+    return to_text((out / package.name / to_path(path)).make_preferred());
+  };
+  Json json = {{"name", module.name}, {"target", package.name + "::" + module.name}};
+  if (!module.headers.empty()) json["headers"] = located(module.headers);
+  if (!module.exports.empty()) json["exports"] = module.exports;
+  json["libraries"] = Json::array();
+  for (const AarLibrary& library : module.libraries) {
+    Json each = {{"abi", kAndroidAbiNames[library.abi]},
+                 {"path", located(library.path)},
+                 {"static", library.is_static}};
+    if (!library.headers.empty()) each["headers"] = located(library.headers);
+    if (package.is_prefab) {
+      each["api"] = library.api;
+      each["ndk"] = library.ndk;
+      each["stl"] = kStlNames[library.stl];
+    }
+    json["libraries"].push_back(std::move(each));
+  }
+  return json;
+}
+
+Json to_json(const AarPackage& package, const Path& out) {
+  Json json = {{"name", package.name}, {"input", to_text(package.aar)}};
+  if (!package.version.empty()) json["version"] = package.version;
+  json["prefab"] = package.is_prefab;
+  json["dependencies"] = package.dependencies;
+  json["modules"] = Json::array();
+  for (const AarModule& module : package.modules) {
+    json["modules"].push_back(to_json(module, package, out));
+  }
+  return json;
+}
+
+std::string describe(const AarModule& module) {
+  if (module.is_header_only) return "headers only";
+  if (module.libraries.empty()) return "no library fits";
+  std::set<std::string_view> abis;
+  for (const AarLibrary& library : module.libraries) abis.insert(kAndroidAbiNames[library.abi]);
+  const AarLibrary& first = module.libraries.front();
+  return fmt::format("{}, {}: {}", first.is_static ? "static" : "shared",
+                     first.headers.empty() ? "no headers" : "with headers", fmt::join(abis, " "));
+}
+
+std::string describe(const AarPackage& package) {
+  std::string text =
+      fmt::format("{}{}{} from {}\n", package.name, package.version.empty() ? "" : " ",
+                  package.version, to_text(package.aar));
+  for (const AarModule& module : package.modules) {
+    text += fmt::format("  {}::{}  {}\n", package.name, module.name, describe(module));
+  }
+  return text;
+}
+
+// Takes "24" or "android-24", and "27" or "27.1.12297006".
+std::optional<unsigned> parse_level(std::string_view option, std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  std::string_view digits = text.substr(0, text.find('.'));
+  consume_prefix(digits, "android-");
+  const std::optional<unsigned> level = parse_number<unsigned>(digits);
+  if (!level) throw UsageError(fmt::format("{} takes a number, not {}", option, text));
+  return level;
+}
+
+class AarCommand : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.describe(
+        "Copy headers and libraries out of AARs, and write CMake packages for them",
+        "  symship aar fbjni-0.7.0.aar sentry-native-ndk-0.10.0.aar --out aars\n"
+        "  symship aar acme.aar --headers acme-headers.jar --abi arm64-v8a --out aars");
+    arguments.list("AAR", "", aars_, Need::optional, "Android archives, with or without prefab");
+    arguments.text("-o,--out", "DIR", out_, Need::required,
+                   "Where the packages go. Those of earlier runs are removed");
+    arguments.text("--list", "FILE", list_, Need::optional, "A file of more AARs, one a line");
+    arguments.list("--headers", "JAR", header_jars_, Need::optional,
+                   "Headers in a jar or zip; with several AARs, X-headers.jar goes with X.aar");
+    arguments.text("--name", "NAME", name_, Need::optional,
+                   "The package of one AAR without prefab (default: from its file name)");
+    arguments.choices("--abi", abis_,
+                      {kAndroidAbiNames.names.begin(), kAndroidAbiNames.names.end()},
+                      "Copy only these ABIs");
+    arguments.text("--api", "N", api_, Need::optional, "Copy only what fits this minSdk");
+    arguments.choice("--stl", stl_, {kStlNames.names.begin(), kStlNames.names.end()},
+                     "Copy only what fits this ANDROID_STL");
+    arguments.text("--ndk", "N", ndk_, Need::optional,
+                   "The NDK's major version, for a CMake build that does not state it");
+    arguments.flag("--allow-empty", allow_empty_, "Succeed even if no AAR has native code");
+  }
+
+  void run(Console& console) override {
+    const AarConsumer wanted = consumer();
+    const Path out = to_path(out_);
+    const ImportedAars result = import_aars(inputs(), wanted, out, console);
+    if (result.packages.empty() && !allow_empty_ && !console.has_errors()) {
+      console.error(aars_.size() == 1 ? aars_[0] + ": holds no native library or header"
+                                      : "the AARs hold no native library or header");
+    }
+    const std::string index = to_text(out / kPackageIndexFile);
+    if (console.wants_json()) {
+      Json json = {{"out", out_},
+                   {"include", index},
+                   {"packages", Json::array()},
+                   {"skipped", Json::array()},
+                   {"written", result.files_written},
+                   {"removed", result.files_removed}};
+      for (const AarPackage& package : result.packages) {
+        json["packages"].push_back(to_json(package, out));
+      }
+      for (const Path& aar : result.without_native_code) json["skipped"].push_back(to_text(aar));
+      console.print_json(std::move(json));
+    } else if (!result.packages.empty()) {
+      for (const AarPackage& package : result.packages) console.print(describe(package));
+      for (const Path& aar : result.without_native_code) {
+        console.print(to_text(aar) + " has no native code\n");
+      }
+      console.print(fmt::format("{} written, {} removed. In CMake, include {}\n",
+                                result.files_written, result.files_removed, index));
+    }
+  }
+
+ private:
+  AarConsumer consumer() const {
+    AarConsumer consumer{.api = parse_level("--api", api_),
+                         .stl = kStlNames.parse(stl_),
+                         .ndk = parse_level("--ndk", ndk_)};
+    for (const std::string& abi : abis_) consumer.abis.push_back(*kAndroidAbiNames.parse(abi));
+    return consumer;
+  }
+
+  std::vector<AarInput> inputs() {
+    if (!list_.empty()) {
+      for (LineReader lines(to_path(list_), [] {}); lines.next();) {
+        if (!trim(lines.line()).empty()) aars_.emplace_back(trim(lines.line()));
+      }
+    } else if (aars_.empty() && !allow_empty_) {
+      throw UsageError("give at least one AAR");
+    }
+    if (!name_.empty() && aars_.size() != 1) throw UsageError("--name needs exactly one AAR");
+    if (!name_.empty() && !is_target_name(name_)) {
+      throw UsageError("--name takes letters, digits and _.+-");
+    }
+    std::vector<AarInput> inputs;
+    inputs.reserve(aars_.size());
+    for (const Path& aar : to_paths(aars_)) inputs.push_back({.aar = aar, .name = name_});
+    for (const Path& jar : to_paths(header_jars_)) {
+      const auto owner = std::ranges::find_if(inputs, [&](const AarInput& input) {
+        return inputs.size() == 1 || to_text(jar.stem()) == to_text(input.aar.stem()) + "-headers";
+      });
+      if (owner == inputs.end()) {
+        throw UsageError(to_text(jar) + ": belongs to none of the AARs; name it <AAR>-headers.jar");
+      }
+      owner->header_jars.push_back(jar);
+    }
+    return inputs;
+  }
+
+  std::vector<std::string> aars_;
+  std::string out_;
+  std::string list_;
+  std::vector<std::string> header_jars_;
+  std::string name_;
+  std::vector<std::string> abis_;
+  std::string api_;
+  std::string stl_;
+  std::string ndk_;
+  bool allow_empty_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_aar_command() {
+  return std::make_unique<AarCommand>();
+}
+
+}  // namespace symship

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "extractor/aar/selection.h"
+
+namespace symship {
+
+struct AarInput {
+  Path aar;
+  std::vector<Path> header_jars;
+  std::string name;  // empty for the one that the AAR gives
+};
+
+struct ImportedAars {
+  std::vector<AarPackage> packages;  // by name
+  std::vector<Path> without_native_code;
+  size_t files_written = 0;
+  size_t files_removed = 0;
+};
+
+// Makes `out` hold one folder for each AAR with native code: its headers, its libraries and a CMake
+// package. An AAR that fails is reported as an error, and the others are finished.
+ImportedAars import_aars(const std::vector<AarInput>& inputs, const AarConsumer& consumer,
+                         const Path& out, Diagnostics& diagnostics);
+
+}  // namespace symship

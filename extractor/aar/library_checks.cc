@@ -1,0 +1,90 @@
+#include "extractor/aar/library_checks.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "extractor/elf/elf_file.h"
+
+namespace symship {
+namespace {
+
+constexpr uint64_t kLargePageSize = 16 << 10;
+
+bool fits_large_pages(const ElfHeaders& headers) {
+  return std::ranges::all_of(headers.segments, [](const elf::Elf64_Phdr& segment) {
+    return segment.p_type != elf::PT_LOAD || segment.p_align >= kLargePageSize;
+  });
+}
+
+}  // namespace
+
+void LibraryChecks::check(AarPackage& package, const Path& folder) {
+  const std::string aar = to_text(package.aar);
+  std::map<std::string, AarLibrary*> linked;
+  for (AarModule& module : package.modules) {
+    for (AarLibrary& library : module.libraries) linked[library.path] = &library;
+  }
+  std::set<std::string> misaligned;
+  std::set<std::string_view> misaligned_abis;
+  for (const AarFile& file : package.files) {
+    if (!file.shared_library_abi) continue;
+    const Arch abi = *file.shared_library_abi;
+    const Path path = folder / to_path(file.path);
+    const std::string name = to_text(path.filename());
+    std::vector<Carrier>& carriers = carriers_[{name, abi}];
+    if (carriers.empty() || carriers.back().aar != aar) carriers.push_back({.aar = aar});
+    carriers.back().fingerprints.push_back(fmt::format("{}:{}", file.entry.size, file.entry.crc));
+    try {
+      const Blob content = Blob::map_file(path);
+      if (!ElfFile::has_magic(content.bytes())) fail("not an ELF file");
+      const ElfFile elf(InputFile::on_disk(path), content);
+      const BinaryIdentity& identity = elf.identity();
+      if (identity.arch != abi) {
+        fail("it is built for {}, not {}", kAndroidAbiNames[identity.arch], kAndroidAbiNames[abi]);
+      }
+      if (!identity.id_is_fallback && !identity.id.empty()) {
+        carriers.back().fingerprints.push_back(identity.id.hex());
+      }
+      if (linked.contains(file.path)) linked[file.path]->has_soname = !identity.soname.empty();
+      if (pointer_size(abi) == 8 && !fits_large_pages(elf.headers())) {
+        misaligned.insert(name);
+        misaligned_abis.insert(kAndroidAbiNames[abi]);
+      }
+    } catch (const Error& error) {
+      diagnostics_.warning(
+          fmt::format("{}!{}: cannot be linked or loaded: {}", aar, file.entry.name, error.what()));
+    }
+  }
+  if (misaligned.empty()) return;
+  diagnostics_.warning(fmt::format(
+      "{}: not aligned for 16 KB pages: {} ({}). Devices that use such pages may fail to load "
+      "them; get a version linked with -Wl,-z,max-page-size=16384",
+      aar, fmt::join(misaligned, ", "), fmt::join(misaligned_abis, ", ")));
+}
+
+void LibraryChecks::report_clashes() const {
+  // One warning for each library and pair of AARs, however many ABIs it holds for.
+  std::map<std::string, std::vector<std::string_view>> clashes;
+  for (const auto& [key, carriers] : carriers_) {
+    const Carrier& first = carriers.front();
+    for (const Carrier& other : carriers) {
+      if (std::ranges::find_first_of(other.fingerprints, first.fingerprints) ==
+          other.fingerprints.end()) {
+        clashes[fmt::format("{} and {} carry different libraries named {}", first.aar, other.aar,
+                            key.first)]
+            .push_back(kAndroidAbiNames[key.second]);
+      }
+    }
+  }
+  for (const auto& [clash, abis] : clashes) {
+    diagnostics_.warning(fmt::format(
+        "{} ({}). An app holds only one, and with pickFirst what needs the other may fail to load",
+        clash, fmt::join(abis, ", ")));
+  }
+}
+
+}  // namespace symship
