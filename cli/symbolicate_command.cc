@@ -98,7 +98,8 @@ class SymbolicateCommand : public Command {
     if (printer.has_frames()) return;
     // A mapping also restores the names of exceptions that have no frames.
     const std::string message = log.name() + ": no stack frame was recognised";
-    mapping_.empty() ? console.error(message) : console.warning(message);
+    const bool has_mapping = !mapping_.empty() || (release_ && !release_->mappings.empty());
+    has_mapping ? console.warning(message) : console.error(message);
   }
 
   std::string crash_;
