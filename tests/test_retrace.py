@@ -192,6 +192,16 @@ Exception in thread "main" shop.Refused: no a.b left
         format a.b.f(:1)
         """,
     ),
+    "Unity's frames have no at": (
+        "shop.Cart -> a.b:",
+        """
+        a.b.f(Unknown Source:3) => shop.Cart.f(Cart.java:3)
+        E Unity   : a.b.f (SourceFile:4) => E Unity   : shop.Cart.f (Cart.java:4)
+        a.b: called from a.b.f(X.java:4) => shop.Cart: called from a.b.f(X.java:4)
+        a.b.f(IntPtr clazz)
+        a.b.f (x.c:4)
+        """,
+    ),
     "ranges that old versions of R8 wrote backwards": (
         """
         shop.Cart -> a:

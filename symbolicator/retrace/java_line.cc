@@ -108,7 +108,11 @@ std::optional<JavaFrame> parse_call(std::string_view text) {
 std::optional<JavaFrame> parse_frame_without_at(std::string_view line) {
   const size_t open = line.rfind('(');
   if (open == kNotFound) return std::nullopt;
-  const size_t start = line.find_last_of(" \t", open) + 1;
+  const size_t start = trim_end(line.substr(0, open)).find_last_of(" \t") + 1;
+  const std::string_view prefix = trim_end(line.substr(0, start));
+  if (!prefix.empty() && !prefix.ends_with(':') && prefix.find("Unity") == kNotFound) {
+    return std::nullopt;
+  }
   std::optional<JavaFrame> frame = parse_call(line.substr(start));
   if (!frame) return std::nullopt;
   const std::string_view file = frame->file;

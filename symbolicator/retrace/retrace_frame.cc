@@ -176,7 +176,8 @@ class FrameRetracer {
 
   void add_readings(const Match& match) {
     InlineStack stack;
-    if (match.ranges.empty()) stack.push_back(source_frame(match.method->ranges.back().line, std::nullopt));
+    if (match.ranges.empty())
+      stack.push_back(source_frame(match.method->ranges.back().line, std::nullopt));
     for (const MappedRange& range : match.ranges) {
       stack.push_back(source_frame(range.line, source_line(range.line)));
     }
