@@ -5,6 +5,7 @@ import select
 import subprocess
 
 import pytest
+
 from support.cli import FIXTURES, SYMSHIP, run, symship
 from support.mappings import r8_mapping, store_mapping, symbolicate, write
 

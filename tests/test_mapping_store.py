@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 from blake3 import blake3
+
 from support.cli import manifest_of, run, symship, symship_json, tree
 from support.mappings import (
     AAB_MAPPING,

@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 import pytest
+
 from support.cli import run, samples, symship, symship_json
 from support.mappings import metadata, symbolicate, write
 
