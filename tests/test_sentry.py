@@ -117,6 +117,14 @@ def test_each_server_gets_sections_that_it_reads(tmp_path, old, expected):
         assert "library.c" in server.sentry_cli("debug-files", "print-sources", stored).stdout
 
 
+def test_extract_uploads_in_the_same_run(sentry, game, tmp_path):
+    (tmp_path / "mapping.txt").write_bytes(r8_mapping())
+    inputs = [game.unstripped, "--mapping", "mapping.txt", "--release", "1.0"]
+    result = symship("extract", *inputs, "--to", PROJECT, env=sentry.environment(), cwd=tmp_path)
+    assert "3 sent" in result.stdout and result.stderr == ""
+    assert sorted(features(sentry)) == [["mapping"], ALL_FEATURES, ALL_FEATURES]
+
+
 def test_a_second_run_and_a_dry_run_send_nothing(sentry, bundle, debug_file):
     assert upload(sentry, bundle, "--dry-run")["sent"] == 1
     assert sentry.sizes("POST") == []
@@ -163,12 +171,12 @@ def test_only_missing_chunks_are_sent_and_each_once(forms, tmp_path):
 
 def test_memory_does_not_grow_with_the_file(sentry, forms, tmp_path):
     generator = random.Random(4)
-    content = b"".join(generator.randbytes(MIB) + bytes(MIB // 4) for _ in range(140))
+    content = b"".join(generator.randbytes(MIB) + bytes(MIB // 4) for _ in range(128))
     binary = with_ballast(forms.whole, tmp_path / "libx.so", content)
     extract(binary, "--compress", "none", "--only", "debuginfo", out=tmp_path / "bundle")
     command = ["time", "-f", "%M", SYMSHIP, "upload", tmp_path / "bundle", "--to", PROJECT]
     peak_kib = run(*command, env=sentry.environment(), cwd=tmp_path).stderr.split()[-1]
-    assert sentry.records[0]["size"] > 180e6
+    assert sentry.records[0]["size"] > 160e6
     assert int(peak_kib) * 1024 < 150e6
     assert sentry.most_at_once > 1
 

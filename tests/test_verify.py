@@ -317,6 +317,23 @@ def test_split_apks_share_one_mapping(mapping, tmp_path):
     assert causes(item, "notes") == ["no_uuid"]
 
 
+def test_a_remote_store_is_checked_without_its_cache(remote_store, game, mapping, tmp_path):
+    app = game.apk(tmp_path / "app.apk", {"classes.dex": dex()})
+    remote_store.upload(stored(tmp_path, game.unstripped, "--mapping", mapping))
+    options = {"store": remote_store.location, "env": remote_store.environment()}
+    assert verify(app, **options)["summary"]["covered"] == 3
+    assert not remote_store.front.requests("GET .*/(debuginfo|symbols|mapping.zst)$")
+    verify(app, "--deep", **options)
+    assert remote_store.front.requests("GET .*/debuginfo$")
+
+    flipped, lost = (f"buildid/{each}/symbols" for each in game.ids.values())
+    remote_store.write(flipped, remote_store.read(flipped)[::-1])
+    remote_store.write(lost, None)
+    for flags, first in (([], []), (["--deep"], ["damaged"])):
+        libraries = verify(app, *flags, status=1, **options)["libraries"]
+        assert [causes(each) for each in libraries] == [first, ["files_missing"]]
+
+
 class AgainstSentry:
     def __init__(self, server, tmp_path):
         self.server = server

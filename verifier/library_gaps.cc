@@ -99,7 +99,7 @@ Problem explain_absence(const ShippedLibrary& library, std::span<const std::stri
   return {Cause::other_build,
           fmt::format("only another build's symbols are stored under this name ({}{})",
                       other_builds.front(), more == 0 ? "" : fmt::format(" and {} more", more)),
-          "it was linked again after its symbols were extracted, or they are another variant's; "
+          "this build's were not uploaded, or it was linked again after they were extracted; "
           "extract and upload from the build that makes the app"};
 }
 

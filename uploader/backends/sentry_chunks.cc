@@ -15,9 +15,10 @@
 namespace symship {
 namespace {
 
-// A request holds its chunks in memory twice while it compresses them, so these bound the memory.
+// These bound the memory: a chunk is held twice while it is compressed.
 constexpr uint64_t kMaxRequestSize = 8 << 20;
 constexpr uint64_t kMaxRequests = 6;
+constexpr ptrdiff_t kMaxCompressions = 3;
 constexpr uint64_t kMinChunkSize = 1 << 10;
 
 constexpr int kMaxRounds = 2;
@@ -46,6 +47,16 @@ bool is_worth_compressing(Bytes content) {
     samples.push_back(content.subspan(offset, kSampleSize));
   }
   return compress_frame(samples, 1).size() < samples.size() * kSampleSize * 19 / 20;
+}
+
+Blob zstd(const Blob& content) {
+  static std::counting_semaphore<> turns(kMaxCompressions);
+  turns.acquire();
+  const auto release = llvm::make_scope_exit([] { turns.release(); });
+  ByteVector frame = compress_frame(content.bytes(), 3);
+  frame.shrink_to_fit();
+  content.release();
+  return Blob(std::move(frame));
 }
 
 }  // namespace
@@ -125,7 +136,7 @@ int64_t SentryChunkUploader::send_request(std::span<const Chunk> chunks,
   MultipartForm form;
   int64_t saved = 0;
   for (const auto& [sha1, content] : chunks) {
-    const Blob part = use_zstd   ? Blob(compress_frame(content.bytes(), 3))
+    const Blob part = use_zstd   ? zstd(content)
                       : use_gzip ? gzip(content)
                                  : content;
     content.release();
