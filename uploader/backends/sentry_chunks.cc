@@ -54,7 +54,6 @@ Blob zstd(const Blob& content) {
   turns.acquire();
   const auto release = llvm::make_scope_exit([] { turns.release(); });
   ByteVector frame = compress_frame(content.bytes(), 3);
-  frame.shrink_to_fit();
   content.release();
   return Blob(std::move(frame));
 }
@@ -136,9 +135,7 @@ int64_t SentryChunkUploader::send_request(std::span<const Chunk> chunks,
   MultipartForm form;
   int64_t saved = 0;
   for (const auto& [sha1, content] : chunks) {
-    const Blob part = use_zstd   ? zstd(content)
-                      : use_gzip ? gzip(content)
-                                 : content;
+    const Blob part = use_zstd ? zstd(content) : use_gzip ? gzip(content) : content;
     content.release();
     saved += static_cast<int64_t>(content.size() - part.size());
     form.add_file(use_gzip ? "file_gzip" : "file", sha1, part);
