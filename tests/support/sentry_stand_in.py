@@ -57,7 +57,7 @@ class SentryStandIn(StandIn):
         self.most_at_once = 0
         self._at_once = 0
         self._states: dict[str, tuple[str, Any]] = {}
-        self.options = {
+        self.options: Record = {
             "url": f"{self.url}/api/0/organizations/acme/chunk-upload/",
             "chunkSize": 8 * MIB,
             "chunksPerRequest": 64,
