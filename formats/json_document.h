@@ -28,18 +28,32 @@ struct JsonDocument {
     return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
   }
 
+  // The library's own hook for this takes time quadratic in the members of an object.
+  void check_nesting(std::string_view text) const {
+    int depth = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < text.size(); ++i) {
+      const char c = text[i];
+      if (c == '"') in_string = !in_string;
+      if (in_string) {
+        if (c == '\\') ++i;
+      } else if (c == '}' || c == ']') {
+        --depth;
+      } else if ((c == '{' || c == '[') && ++depth > kMaxNesting) {
+        fail("the {} nests deeper than {} levels", noun, kMaxNesting);
+      }
+    }
+  }
+
   // Returns what `convert` makes of the document. Throws if it is not one that we read.
   template <typename Convert>
   auto parse(std::string_view text, Convert convert) const {
     if (text.size() > max_size) {
       fail("the {} is larger than the limit of {}", noun, readable_size(max_size));
     }
-    const auto limit_nesting = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-      if (depth > kMaxNesting) fail("the {} nests deeper than {} levels", noun, kMaxNesting);
-      return true;
-    };
+    check_nesting(text);
     try {
-      const nlohmann::json json = nlohmann::json::parse(text, limit_nesting);
+      const nlohmann::json json = nlohmann::json::parse(text);
       if (!json.is_object() || json.value("format", "") != format()) fail("not a symship {}", noun);
       const uint64_t found = json.at("version");
       if (found > version) {

@@ -91,6 +91,19 @@ def test_a_damaged_store_gives_no_frames(stocked, games, damage, message):
     assert f"{stocked.location}/{key}: {message}" in result.stderr and result.stdout == ""
 
 
+def test_verify_looks_at_the_store_and_not_at_the_cache(stocked, games):
+    look_up(stocked, games.library)
+    verify = ["verify", games.library, "--store", stocked.location]
+    stocked.symship(*verify)
+    assert len(stocked.front.requests(GET_TABLE)) == 1
+    stocked.symship(*verify, "--deep")
+    key = f"{GAME_KEY}/symbols"
+    stocked.write(key, stocked.read(key)[::-1])
+    assert "checksum" in stocked.symship(*verify, "--deep", status=1).stdout
+    stocked.write(key, None)
+    assert "is missing" in stocked.symship(*verify, status=1).stdout
+
+
 def test_the_cache_drops_what_was_used_longest_ago(new_store, games, tmp_path):
     store = new_store("http")
     ids = [digits * 20 for digits in ("aa", "bb", "cc")]
@@ -175,6 +188,14 @@ def test_tables_are_built_from_a_debuginfod_server_once(server, games, expected,
     for file in cached_files(server)[::2]:
         file.write_bytes(b"damaged")
     assert look_up(server, games.library).stdout == expected
+
+
+@pytest.mark.parametrize("flags", [[], ["--deep"]])
+def test_verify_asks_a_debuginfod_server_again(server, games, flags):
+    verify = ["verify", games.library, "--store", server.location, *flags]
+    server.symship(*verify)
+    server.front.on("", answer(404))
+    assert "can no longer be made" in server.symship(*verify, status=1).stdout
 
 
 def test_a_dwz_file_is_fetched_too(server, debuginfod, tmp_path):

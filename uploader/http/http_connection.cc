@@ -126,7 +126,7 @@ class Transfer {
     if (!request_.body.content_type().empty()) {
       add_header("Content-Type: " + request_.body.content_type());
     }
-    for (const auto& [name, value] : headers) add_header(name + ": " + value);
+    for (const auto& [name, value] : headers) add_header(fmt::format("{}: {}", name, value));
     set(CURLOPT_HTTPHEADER, header_list_.get());
 
     set(CURLOPT_READFUNCTION, &on_buffer<&Transfer::read_body>);

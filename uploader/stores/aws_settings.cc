@@ -29,7 +29,9 @@ Sections parse_aws_file(llvm::StringRef text) {
   std::string section;
   std::string block;
   size_t block_indent = 0;
-  for (const llvm::StringRef raw : llvm::split(text, '\n')) {
+  llvm::SmallVector<llvm::StringRef> lines;
+  llvm::SplitString(text, lines, "\r\n");
+  for (const llvm::StringRef raw : lines) {
     const llvm::StringRef line = raw.trim();
     if (line.empty() || line.starts_with("#") || line.starts_with(";")) continue;
     const size_t indent = raw.size() - raw.ltrim().size();

@@ -135,7 +135,7 @@ class DebuginfodStore : public Store {
   }
 
   std::optional<Path> download(const Path& folder, const std::string& key) {
-    const Path path = folder / to_path(key);
+    Path path = folder / to_path(key);
     std::optional<OutputFile> file;
     const bool found = objects_->download(key, [&]() -> ByteSink {
       file.emplace(path);
