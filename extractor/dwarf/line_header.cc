@@ -76,6 +76,7 @@ std::vector<LineHeader::Name> LineHeader::read_table(ByteReader& reader) const {
   std::vector<Name> names(count);
   for (Name& name : names) {
     for (const auto& [content, form] : columns) {
+      if (content == DW_LNCT_MD5 && form.size == 16) name.md5 = ByteReader(reader).bytes(16);
       const Value value = read_value(reader, form, encoding_);
       if (content == DW_LNCT_path) name.text = value;
       if (content == DW_LNCT_directory_index) name.folder = value.number;

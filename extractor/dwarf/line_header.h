@@ -24,6 +24,8 @@ class LineHeader {
   size_t file_index_limit() const { return files_.size(); }
   // Joined to its folder and the unit's, and not otherwise changed. Empty if there is no such file.
   std::string path_of(uint64_t file) const;
+  // The MD5 of the file's content, which clang records in DWARF 5. Empty if there is none.
+  Bytes md5_of(uint64_t file) const { return files_.at(file).md5; }
 
   Bytes section;  // .debug_line, up to the end of this table
   uint64_t offset = 0;
@@ -38,6 +40,7 @@ class LineHeader {
   struct Name {
     Value text{0, Meaning::other};
     uint64_t folder = 0;
+    Bytes md5;
   };
 
   void read_lists(ByteReader& reader);
