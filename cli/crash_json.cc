@@ -37,6 +37,15 @@ Json to_json(const ReportedFrame& frame) {
   set_if_true(json, "matched_by_name", frame.is_matched_by_name);
   set_if_true(json, "folded", frame.folded);
   set_if_true(json, "inlines_missing", frame.inlines_missing);
+  set_if_known(json, "signature", frame.signature);
+  if (frame.cpp) {
+    set_if_known(json["cpp"], "function", frame.cpp->function);
+    set_if_known(json["cpp"], "file", frame.cpp->file);
+    if (frame.cpp->line != 0) json["cpp"]["line"] = frame.cpp->line;
+  }
+  for (const auto& [number, text] : frame.source) {
+    json["source"].push_back({{"line", number}, {"text", text}});
+  }
   return json;
 }
 

@@ -40,6 +40,12 @@ class TextPrinter : public CrashPrinter {
     if (frame.folded) text += styled(Style::warning, " (or an identical function)");
     if (frame.inlines_missing) text += styled(Style::warning, " (inlined calls not known)");
     print_line(text);
+    for (const auto& [number, source] : frame.source) {
+      const bool is_own = number == frame.line;
+      const std::string row = fmt::format("{} {:>5} |{}{}", is_own ? '>' : ' ', number,
+                                          source.empty() ? "" : " ", source);
+      print_line(std::string(margin) + styled(is_own ? Style::function : Style::remark, row));
+    }
   }
 
   void begin_thread(const ReportedThread& /*thread*/) override {}

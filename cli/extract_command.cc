@@ -2,6 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/debug_folders.h"
+#include "cli/extra_flags.h"
+#include "cli/extra_report.h"
 #include "cli/extract_and_upload.h"
 #include "cli/mapping_flags.h"
 #include "cli/mapping_report.h"
@@ -17,6 +19,7 @@ Json to_json(const ExtractedModule& module) {
   json["inputs"] = module.inputs;
   json["written"] = module.written;
   for (const Path& path : module.stripped) json["stripped"].push_back(to_text(path));
+  add_extras(module, json);
   return json;
 }
 
@@ -33,7 +36,7 @@ std::string describe(const ExtractedModule& module) {
   text += fmt::format("  {}{}\n", file_sizes(module.manifest),
                       module.written.empty() ? " (already in the bundle)" : "");
   for (const Path& path : module.stripped) text += fmt::format("  stripped to {}\n", to_text(path));
-  return text;
+  return text + describe_extras(module);
 }
 
 class ExtractCommand : public Command {
@@ -57,6 +60,7 @@ class ExtractCommand : public Command {
                      {kCompressionNames.names.begin(), kCompressionNames.names.end()},
                      "How to compress the debug file's DWARF (default: zstd)");
     mapping_flags_.declare(arguments);
+    extra_flags_.declare(arguments);
     debug_folders_.declare(arguments);
   }
 
@@ -97,6 +101,7 @@ class ExtractCommand : public Command {
                            .debug_folders = debug_folders_.paths()};
     if (!only_.empty()) options.files = {only_.begin(), only_.end()};
     if (!strip_to_.empty()) options.strip_to = to_path(strip_to_);
+    extra_flags_.apply_to(options);
     mapping_flags_.apply_to(options);
     return options;
   }
@@ -108,6 +113,7 @@ class ExtractCommand : public Command {
   std::vector<std::string> only_;
   std::string compression_ = "zstd";
   MappingFlags mapping_flags_;
+  ExtraFlags extra_flags_;
   DebugFolders debug_folders_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/debug_folders.h"
+#include "cli/extra_report.h"
 #include "cli/mapping_info.h"
 #include "cli/module_report.h"
 #include "extractor/inputs/load_modules.h"
@@ -18,6 +19,7 @@ struct Item {
   Coverage coverage;
   std::optional<Manifest> entry;
   std::vector<std::string> advice;
+  std::optional<il2cpp::Summary> il2cpp;
 };
 
 void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
@@ -32,7 +34,8 @@ void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
                        entry->binary,
                        Coverage::of(*entry),
                        entry,
-                       advise(*entry, bundle)});
+                       advise(*entry, bundle),
+                       stored_il2cpp(*entry, bundle)});
     } catch (const Error& error) {
       console.error(error.what());
     }
@@ -51,6 +54,7 @@ Item item_of(const Module& module) {
 Json to_json(const Item& item) {
   Json json = item.entry ? entry_json(*item.entry) : module_json(item.binary, item.coverage);
   json["inputs"] = item.sources;
+  if (item.il2cpp) json["il2cpp"] = il2cpp_json(*item.il2cpp);
   json["advice"] = item.advice;
   return json;
 }
@@ -71,6 +75,7 @@ std::string describe(const Item& item) {
     row("symbols", kSymbolLevelDescriptions[item.coverage.level]);
     row("unwind data", item.coverage.has_unwind_data ? "yes" : "no");
   }
+  if (item.il2cpp) row("il2cpp", describe_il2cpp(*item.il2cpp));
   if (item.entry) row("files", file_sizes(*item.entry));
   for (const std::string& advice : item.advice) row("note", advice);
   return text;
@@ -83,7 +88,7 @@ class InfoCommand : public Command {
                        "  symship info libgame.so\n"
                        "  symship info app-release.apk bundle");
     arguments.list("FILE", "", inputs_, Need::required,
-                   "Binaries, mappings, folders, archives and bundles");
+                   "Binaries, mappings, il2cpp maps, folders, archives and bundles");
     debug_folders_.declare(arguments);
   }
 
@@ -99,11 +104,12 @@ class InfoCommand : public Command {
         binaries.push_back(path);
       }
     }
+    const Il2cppInfo il2cpp_maps(binaries, console);
     const LoadOptions options{.debug_folders = debug_folders_.paths(), .find_mappings = true};
     const LoadedModules loaded = load_modules(binaries, options, console);
     for (const Module& module : loaded.modules) items.push_back(item_of(module));
     mappings.add_inputs(loaded.mapping_inputs, console);
-    if (items.empty() && mappings.empty() && !console.has_errors()) {
+    if (items.empty() && mappings.empty() && il2cpp_maps.empty() && !console.has_errors()) {
       console.error("the inputs hold no shared library or executable");
     }
 
@@ -111,10 +117,11 @@ class InfoCommand : public Command {
       Json json = {{"modules", Json::array()}};
       for (const Item& item : items) json[json_list_of(item.binary)].push_back(to_json(item));
       mappings.add_to(json);
+      il2cpp_maps.add_to(json);
       console.print_json(std::move(json));
     } else {
       for (const Item& item : items) console.print(describe(item));
-      console.print(mappings.describe());
+      console.print(mappings.describe() + il2cpp_maps.describe());
     }
   }
 

@@ -10,20 +10,45 @@
 
 namespace symship {
 
-void LocationReport::append(uint64_t address, const CodeLocation& location, std::string& out) {
+void LocationReport::append(uint64_t address, const CodeLocation& location,
+                            std::span<const ManagedFrame> managed, std::string& out) {
+  managed_ = managed;
   style_.json ? append_json(address, location, out) : append_text(address, location, out);
+}
+
+SourceFrame LocationReport::in_csharp(const CodeLocation& location, size_t index) const {
+  SourceFrame frame = location.frames[index];
+  if (managed_.empty()) return frame;
+  const ManagedFrame& managed = managed_[index];
+  if (style_.demangle && !managed.method.empty()) frame.function = managed.method;
+  if (!managed.file.empty()) {
+    frame.file = managed.file;
+    frame.line = managed.line;
+  }
+  return frame;
+}
+
+void LocationReport::append_place(const SourceFrame& frame, std::string& out) {
+  const auto add = [&](std::string_view key, std::string_view value) {
+    out.append(out.back() == '{' ? "" : ",").append(key).append(value);
+  };
+  if (!frame.function.empty()) add(R"("function":)", shown(frame.function, true));
+  if (!frame.file.empty()) add(R"("file":)", shown(frame.file, false));
+  if (frame.line != 0) add(R"("line":)", std::to_string(frame.line));
 }
 
 void LocationReport::append_json(uint64_t address, const CodeLocation& location, std::string& out) {
   fmt::format_to(std::back_inserter(out), R"({{"address":"{:#x}","frames":[)", address);
-  for (const SourceFrame& frame : location.frames) {
-    out += out.back() == '[' ? "{" : ",{";
-    const auto add = [&](std::string_view key, std::string_view value) {
-      out.append(out.back() == '{' ? "" : ",").append(key).append(value);
-    };
-    if (!frame.function.empty()) add(R"("function":)", shown(frame.function, true));
-    if (!frame.file.empty()) add(R"("file":)", shown(frame.file, false));
-    if (frame.line != 0) add(R"("line":)", std::to_string(frame.line));
+  for (size_t i = 0; i < location.frames.size(); ++i) {
+    out += i == 0 ? "{" : ",{";
+    append_place(in_csharp(location, i), out);
+    if (!managed_.empty() && !managed_[i].empty()) {
+      const std::string_view signature = managed_[i].signature;
+      if (!signature.empty()) out.append(R"(,"signature":)").append(shown(signature, false));
+      out += R"(,"cpp":{)";
+      append_place(location.frames[i], out);
+      out += '}';
+    }
     out += '}';
   }
   out += ']';
@@ -35,8 +60,9 @@ void LocationReport::append_json(uint64_t address, const CodeLocation& location,
 void LocationReport::append_text(uint64_t address, const CodeLocation& location, std::string& out) {
   std::string lead = fmt::format("{:#x}  ", address);
   if (location.frames.empty()) out += lead + "??\n";
-  for (const SourceFrame& frame : location.frames) {
-    const bool is_inlined = &frame != &location.frames.back();
+  for (size_t i = 0; i < location.frames.size(); ++i) {
+    const SourceFrame frame = in_csharp(location, i);
+    const bool is_inlined = i + 1 < location.frames.size();
     out.append(lead).append(frame.function.empty() ? "??" : shown(frame.function, true));
     lead.assign(lead.size(), ' ');
     if (!frame.file.empty()) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
 #include "formats/symbols/symbol_table.h"
+#include "symbolicator/il2cpp_frames.h"
 
 namespace symship {
 
@@ -19,14 +21,19 @@ class LocationReport {
 
   explicit LocationReport(Style style) : style_(style) {}
 
-  void append(uint64_t address, const CodeLocation& location, std::string& out);
+  // `managed` is empty, or has an item for each frame.
+  void append(uint64_t address, const CodeLocation& location, std::span<const ManagedFrame> managed,
+              std::string& out);
 
  private:
+  SourceFrame in_csharp(const CodeLocation& location, size_t index) const;
+  void append_place(const SourceFrame& frame, std::string& out);
   void append_json(uint64_t address, const CodeLocation& location, std::string& out);
   void append_text(uint64_t address, const CodeLocation& location, std::string& out);
   const std::string& shown(std::string_view text, bool is_function);
 
   Style style_;
+  std::span<const ManagedFrame> managed_;  // of the location being written
   std::unordered_map<const char*, std::string> shown_;
 };
 

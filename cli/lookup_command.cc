@@ -45,7 +45,12 @@ class LookupCommand : public Command {
     found.check_id(table.id());
     LocationReport report({.json = console.wants_json(), .demangle = !keep_mangled_});
     answer_all(console, found.origin, [&](uint64_t address, std::string& out) {
-      report.append(address, table.find(address), out);
+      const CodeLocation location = table.find(address);
+      std::vector<ManagedFrame> managed;
+      if (found.il2cpp) {
+        managed = found.il2cpp->translate(location, [&](uint64_t at) { return table.find(at); });
+      }
+      report.append(address, location, managed, out);
     });
   }
 

@@ -21,7 +21,7 @@ class MappingFlags {
   }
 
   void apply_to(ExtractOptions& options) const {
-    if (options.inputs.empty() && files_.empty())
+    if (options.inputs.empty() && files_.empty() && options.il2cpp.empty())
       throw UsageError("INPUT or --mapping is required");
     options.mappings.files = to_paths(files_);
     for (const std::string& given : uuids_) {

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/source_path.h"
+
 namespace symship {
 
 Json module_json(const BinaryIdentity& binary, const Coverage& coverage) {
@@ -24,6 +26,10 @@ Json entry_json(const Manifest& entry) {
   Json json = module_json(entry.binary, Coverage::of(entry));
   json["files"] = Json::object();
   for (const auto& [name, file] : entry.files) {
+    if (is_stored_source(name)) {
+      json["source_files"] = json.value("source_files", 0) + 1;
+      continue;
+    }
     json["files"][name] = {{"size", file.size}};
     if (file.skipped != 0) json["files"][name]["skipped"] = file.skipped;
   }
@@ -32,9 +38,20 @@ Json entry_json(const Manifest& entry) {
 
 std::string file_sizes(const Manifest& entry) {
   std::string text;
+  const auto add = [&](std::string_view name, uint64_t size) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, readable_size(size));
+  };
+  uint64_t source_count = 0;
+  uint64_t source_size = 0;
   for (const auto& [name, file] : entry.files) {
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, readable_size(file.size));
+    if (is_stored_source(name)) {
+      ++source_count;
+      source_size += file.size;
+    } else {
+      add(name, file.size);
+    }
   }
+  if (source_count != 0) add(fmt::format("sources ({})", source_count), source_size);
   return text;
 }
 

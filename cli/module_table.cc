@@ -92,7 +92,9 @@ ModuleTable open_module_table(const TableSource& source, std::string_view name,
         "{}: the table is incomplete, as some debug data was corrupt or missing when it was made",
         entry.binary.name));
   }
-  return {found->store->open(entry, name), location + '/' + file_key(entry.key(), name), id};
+  return {found->store->open(entry, name), location + '/' + file_key(entry.key(), name), id,
+          name == kSymbolsFile ? Il2cppFrames::open(*found->store, entry, stores, diagnostics)
+                               : nullptr};
 }
 
 }  // namespace symship

@@ -8,6 +8,7 @@
 #include "extractor/built_table.h"
 #include "extractor/inputs/side_files.h"
 #include "extractor/object/module.h"
+#include "symbolicator/il2cpp_frames.h"
 
 namespace symship {
 
@@ -22,6 +23,7 @@ struct ModuleTable {
   Blob bytes;
   std::string origin;  // for messages
   BuildId id;
+  std::unique_ptr<Il2cppFrames> il2cpp;  // with a symbol table, if the binary has that too
 
   // Throws unless the id in the table's header is the module's.
   void check_id(const BuildId& in_header) const;

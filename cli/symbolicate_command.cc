@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/crash_printer.h"
 #include "cli/debug_folders.h"
@@ -6,6 +7,7 @@
 #include "store/records.h"
 #include "symbolicator/log/managed_handler.h"
 #include "symbolicator/log/native_handler.h"
+#include "symbolicator/native/frame_steps.h"
 #include "symbolicator/retrace/java_handler.h"
 #include "uploader/open_store.h"
 
@@ -35,6 +37,9 @@ class SymbolicateCommand : public Command {
     arguments.text(
         "--mapping", "FILE|ID", mapping_, Need::optional,
         "An R8 or ProGuard mapping, an APK or AAB, or the id or UUID of a stored mapping");
+    arguments.text(
+        "--context", "N", context_, Need::optional,
+        "Lines of stored source to show on each side of the crash (default: 3; 0: none)");
     debug_folders_.declare(arguments);
   }
 
@@ -42,6 +47,8 @@ class SymbolicateCommand : public Command {
     if (!release_name_.empty() && store_locations_.empty()) {
       throw UsageError("--release needs a --store to look in");
     }
+    const std::optional<uint32_t> context = parse_number<uint32_t>(context_);
+    if (!context) throw UsageError("--context: \"" + context_ + "\" is not a number of lines");
     stores_ = open_stores(store_locations_, console);
     if (!release_name_.empty()) {
       release_ = find_release(stores_, release_name_, console);
@@ -51,6 +58,8 @@ class SymbolicateCommand : public Command {
     if (!mapping_.empty()) mapping = open_given_mapping(mapping_, stores_, release(), console);
     ModuleFinder modules(stores_, add_given_binaries(console), release(), console);
     FrameResolver resolver(console);
+    resolver.add_step(make_il2cpp_step(stores_, console));
+    if (*context != 0) resolver.add_step(make_source_step(*context, console));
 
     const std::unique_ptr<CrashPrinter> printer =
         console.wants_json() ? make_json_crash_printer(console) : make_text_crash_printer(console);
@@ -107,6 +116,7 @@ class SymbolicateCommand : public Command {
   std::string release_name_;
   std::vector<std::string> module_paths_;
   std::string mapping_;
+  std::string context_ = "3";
   DebugFolders debug_folders_;
 
   Stores stores_;

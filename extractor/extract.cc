@@ -8,6 +8,7 @@
 #include "extractor/advice.h"
 #include "extractor/dwz_files.h"
 #include "extractor/entry_builder.h"
+#include "extractor/entry_extras.h"
 #include "extractor/inputs/load_modules.h"
 #include "extractor/release_record.h"
 #include "extractor/stripped_copies.h"
@@ -54,6 +55,7 @@ Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
   }
 
   FolderStore bundle(options.bundle);
+  EntryExtras extras(options, loaded.side_files, bundle, diagnostics);
   std::optional<StrippedCopies> stripped_copies;
   if (options.strip_to) stripped_copies.emplace(*options.strip_to, modules);
   std::vector<std::optional<ExtractedModule>> results(modules.size());
@@ -65,8 +67,9 @@ Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
       warn_of_gaps(module, plan.merged, options, diagnostics);
       ExtractedModule& result = results[order[position]].emplace();
       result.manifest = std::move(plan.merged);
-      options.on_entry(result.manifest);
       result.written = std::move(plan.files_to_write);
+      extras.add_to(result, module);
+      options.on_entry(result.manifest);
       for (const auto& file : module.files()) result.inputs.push_back(file->origin());
       if (stripped_copies) {
         result.stripped = stripped_copies->write(module, result.manifest, bundle);
@@ -81,6 +84,10 @@ Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
   Extracted extracted;
   for (std::optional<ExtractedModule>& result : results) {
     if (result) extracted.modules.push_back(std::move(*result));
+  }
+  for (ExtractedModule& result : extras.finish()) {
+    options.on_entry(result.manifest);
+    extracted.modules.push_back(std::move(result));
   }
   extracted.mappings =
       extract_mappings(options.mappings, sort_mapping_inputs(loaded.mapping_inputs, diagnostics),

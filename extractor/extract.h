@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "base/diagnostics.h"
+#include "extractor/il2cpp/summary.h"
 #include "extractor/mapping/extract_mappings.h"
 #include "extractor/object/section.h"
+#include "extractor/sources/source_options.h"
 #include "formats/manifest.h"
 #include "formats/store_layout.h"
 
@@ -26,6 +28,8 @@ struct ExtractOptions {
   std::optional<Path> strip_to;
   std::vector<Path> debug_folders;
   MappingOptions mappings;
+  std::vector<Path> il2cpp;
+  std::optional<SourceOptions> sources;
   std::optional<std::string> release;
   // Further folders that are not searched for inputs.
   std::vector<Path> excluded_folders;
@@ -38,6 +42,8 @@ struct ExtractedModule {
   std::vector<std::string> inputs;   // the files it was made from
   std::vector<std::string> written;  // the entry's files that this run added or replaced
   std::vector<Path> stripped;        // what --strip-to wrote
+  std::optional<il2cpp::Summary> il2cpp;
+  std::optional<SourceTally> sources;
 };
 
 struct Extracted {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace symship {
 
@@ -15,6 +16,18 @@ struct ReportedThread {
   bool crashed = false;
   std::string exception;  // a Java class, a signal or a sanitizer's kind of error
   uint64_t id = 0;
+};
+
+// The generated C++ behind a frame of C#.
+struct CppFrame {
+  std::string function;
+  std::string file;
+  uint64_t line = 0;
+};
+
+struct SourceLine {
+  uint64_t number = 0;
+  std::string text;
 };
 
 struct ReportedFrame {
@@ -34,6 +47,10 @@ struct ReportedFrame {
   // As in formats/symbols/code_piece.h.
   bool folded = false;
   bool inlines_missing = false;
+
+  std::optional<CppFrame> cpp;
+  std::string signature;           // of a C# method
+  std::vector<SourceLine> source;  // the lines around `line`
 };
 
 struct MissingSymbols {

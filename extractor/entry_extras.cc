@@ -1,0 +1,105 @@
+#include "extractor/entry_extras.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "extractor/sources/store_sources.h"
+
+namespace symship {
+namespace {
+
+void take_change(MergePlan plan, ExtractedModule& result) {
+  result.manifest = std::move(plan.merged);
+  std::ranges::move(plan.files_to_write, std::back_inserter(result.written));
+}
+
+}  // namespace
+
+EntryExtras::EntryExtras(const ExtractOptions& options, const SideFiles& side_files,
+                         FolderStore& bundle, Diagnostics& diagnostics)
+    : side_files_(side_files), bundle_(bundle), diagnostics_(diagnostics) {
+  // An earlier run may have put copies of the generated C++ into the bundle.
+  if (!options.il2cpp.empty())
+    maps_ = il2cpp::read_maps(options.il2cpp, {bundle.root()}, diagnostics);
+  if (options.sources) report_failure_of([&] { finder_.emplace(*options.sources); });
+}
+
+void EntryExtras::add_to(ExtractedModule& result, const Module& module) {
+  if (result.manifest.binary.is_dwz_file()) return;
+  report_failure_of([&] {
+    const auto fit = maps_ ? il2cpp::fit_maps(*maps_, result.manifest, bundle_) : std::nullopt;
+    if (!fit) return;
+    has_il2cpp_input_ = true;
+    add_table(result, *fit);
+  });
+  report_failure_of([&] { add_sources(result, &module.richest()); });
+}
+
+std::vector<ExtractedModule> EntryExtras::finish() {
+  std::vector<il2cpp::FittedEntry> fitted;
+  if (maps_ && !has_il2cpp_input_) {
+    report_failure_of([&] { fitted = il2cpp::fit_to_bundle(*maps_, bundle_, diagnostics_); });
+  }
+  std::vector<ExtractedModule> results;
+  for (const il2cpp::FittedEntry& each : fitted) {
+    report_failure_of([&] {
+      ExtractedModule result{.manifest = each.entry};
+      add_table(result, each.fit);
+      add_sources(results.emplace_back(std::move(result)), nullptr);
+    });
+  }
+  if (finder_ && !has_stored_source_) {
+    diagnostics_.error(
+        has_named_source_ ? "--sources: no file was stored; say where they are with --source-root, "
+                            "and with --source-map if they have moved since the build"
+                          : "--sources: no binary names a source file; compile with -g");
+  }
+  return results;
+}
+
+void EntryExtras::add_table(ExtractedModule& result, const il2cpp::Fit& fit) {
+  take_change(il2cpp::store_table(*maps_, fit, result.manifest, bundle_, diagnostics_), result);
+  result.il2cpp = maps_->summary;
+}
+
+void EntryExtras::add_sources(ExtractedModule& result, const ObjectFile* input) {
+  if (!finder_) return;
+  SourceTally tally;
+  with_context(result.manifest.binary.name, [&] {
+    const NamedFiles files = files_named_by(result.manifest, input);
+    take_change(store_sources(files, *finder_, result.manifest, bundle_, tally), result);
+  });
+  if (tally.stored != 0) has_stored_source_ = true;
+  if (!tally.not_stored.empty()) has_named_source_ = true;
+  if (const auto changed = tally.not_stored.find(SourceGap::changed);
+      changed != tally.not_stored.end()) {
+    diagnostics_.warning(fmt::format("{}: not stored: {}", result.manifest.binary.name,
+                                     SourceTally{.not_stored = {*changed}}.describe_gaps()[0]));
+  }
+  result.sources = std::move(tally);
+}
+
+NamedFiles EntryExtras::files_named_by(const Manifest& entry, const ObjectFile* input) const {
+  NamedFiles files;
+  const StoredFile* debug_file = entry.file(kDebugInfoFile);
+  if (input != nullptr && input->richness().level == SymbolLevel::lines) {
+    files = files_in_dwarf(*input, side_files_);
+  } else if (debug_file != nullptr && debug_file->richness.level == SymbolLevel::lines) {
+    const InputFile stored = InputFile::on_disk(bundle_.path_of(entry.key(), kDebugInfoFile));
+    files = files_in_dwarf(*ObjectFile::open(stored), side_files_);
+  }
+  if (entry.file(il2cpp::kStoredFile) != nullptr) {
+    files.merge(files_in_il2cpp_table(bundle_.open(entry, il2cpp::kStoredFile).bytes()));
+  }
+  return files;
+}
+
+void EntryExtras::report_failure_of(const std::function<void()>& action) const {
+  try {
+    action();
+  } catch (const std::runtime_error& error) {
+    diagnostics_.error(error.what());
+  }
+}
+
+}  // namespace symship

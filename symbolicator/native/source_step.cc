@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/source_path.h"
+#include "io/checksum.h"
+#include "symbolicator/native/frame_steps.h"
+
+namespace symship {
+namespace {
+
+// Generated code may be all one line, and a control character must not reach the terminal.
+std::string printable(std::string_view line) {
+  constexpr size_t kMaxSize = 500;
+  line = trim_end(line);
+  size_t size = std::min(line.size(), kMaxSize);
+  while (size != 0 && size < line.size() && (line[size] & 0xc0) == 0x80) --size;  // inside UTF-8
+  std::string text(line.substr(0, size));
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' && c != '\t'; }, ' ');
+  return size < line.size() ? text + "..." : text;
+}
+
+// Empty if the file is too short to be the one that was compiled.
+std::vector<SourceLine> lines_around(std::string_view text, uint64_t center, uint32_t radius) {
+  consume_prefix(text, kByteOrderMark);
+  std::vector<SourceLine> lines;
+  for (uint64_t number = 1; !text.empty() && number <= center + radius; ++number) {
+    const std::string_view line = take_line(text);
+    if (number + radius >= center) lines.push_back({number, printable(line)});
+  }
+  if (!lines.empty() && lines.back().number < center) lines.clear();
+  return lines;
+}
+
+class SourceStep : public FrameStep {
+ public:
+  SourceStep(uint32_t radius, Diagnostics& diagnostics)
+      : radius_(radius), diagnostics_(diagnostics) {}
+
+  void apply(const NativeFrame& native, const CodeLocation& /*location*/,
+             std::vector<ReportedFrame>& frames) override {
+    // Frames without symbols do not come here, so a new stack need not start at 0.
+    if (native.index <= std::exchange(last_index_, native.index)) shown_ = Shown::nothing;
+    if (!native.is_in_crashed_thread) return;
+    for (ReportedFrame& frame : frames) {
+      const Shown kind =
+          frame.cpp && frame.cpp->file != frame.file ? Shown::managed : Shown::native;
+      if (kind <= shown_ || frame.line == 0) continue;
+      try {
+        frame.source = read(*native.module->symbols, frame);
+      } catch (const Error& error) {
+        diagnostics_.warning(error.what());
+      }
+      if (!frame.source.empty()) shown_ = kind;
+    }
+  }
+
+ private:
+  enum class Shown : uint8_t { nothing, native, managed };
+
+  std::vector<SourceLine> read(const ModuleSymbols& symbols, const ReportedFrame& frame) const {
+    const std::string name = SourcePath(frame.file).stored_name();
+    const StoredFile* listed = symbols.manifest().file(name);
+    if (listed == nullptr) return {};
+    const Blob content = symbols.store().open(symbols.manifest(), name);
+    if (const auto problem = describe_damage(*listed, content.size(), checksum_of(content))) {
+      fail("{}/{}/{}: {}", symbols.store().location(), symbols.manifest().key(), name, *problem);
+    }
+    return lines_around(as_text(content.bytes()), frame.line, radius_);
+  }
+
+  uint32_t radius_;
+  Diagnostics& diagnostics_;
+  size_t last_index_ = 0;
+  Shown shown_ = Shown::nothing;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameStep> make_source_step(uint32_t radius, Diagnostics& diagnostics) {
+  return std::make_unique<SourceStep>(radius, diagnostics);
+}
+
+}  // namespace symship
