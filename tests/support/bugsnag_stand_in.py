@@ -4,6 +4,7 @@ The server's own source is not published, so this takes only what bugsnag-cli wo
 """
 
 import gzip
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,10 @@ ENDPOINTS = {
     "/ndk-symbol": ("soFile", {"sharedObjectName", "projectRoot", "versionCode"}),
     "/linux": ("soFile", {"sharedObjectName", "projectRoot"}),
     "/proguard": ("proguard", {"versionCode", "buildUUID"}),
+    "/unity-line-mappings": (
+        "mappingFile",
+        {"soBuildId", "appVersion", "appVersionCode", "projectRoot"},
+    ),
 }
 
 
@@ -67,11 +72,14 @@ class BugsnagStandIn(StandIn):
         with self.lock:
             path = self.folder / str(len(list(self.folder.iterdir())))
             path.write_bytes(
-                file.content if file_field == "soFile" else gzip.decompress(file.content)
+                gzip.decompress(file.content) if file_field == "proguard" else file.content
             )
         if file_field == "soFile":
             key = re.search("Build ID: (\\w+)", run(llvm("llvm-readelf"), "-n", path).stdout)[1]
             assert compression_types(path) <= {"ZLIB"} and "sharedObjectName" in fields
+        elif file_field == "mappingFile":
+            key = ("lines", fields["soBuildId"])
+            assert json.loads(file.content) and "versionName" not in fields
         else:
             key = fields.get("buildUUID") or (fields["appId"], fields["versionCode"])
         if key in self.uploads and "overwrite" not in fields:

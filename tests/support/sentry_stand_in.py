@@ -28,7 +28,12 @@ SENTRY_CLI = (
 TOKEN = "sntryu_" + "5e" * 32
 SHA1 = re.compile("[0-9a-f]{40}")
 MAPPING_NAME = re.compile(r"/proguard/(?:mapping-)?([0-9a-fA-F-]+)\.txt$")
-KINDS = {"elf debug companion": "dbg", "elf library": "lib", "elf executable": "exe"}
+KINDS = {
+    "elf debug companion": "dbg",
+    "elf library": "lib",
+    "elf executable": "exe",
+    "sourcebundle sources": "src",
+}
 MIB = 1 << 20
 
 Record = dict[str, Any]
@@ -203,7 +208,7 @@ class SentryStandIn(StandIn):
                 raise Rejected("File exceeds maximum size")
             if self.rejection:
                 raise Rejected(self.rejection)
-            self._identify(checksum, file["name"])
+            self._identify(checksum, file["name"], file.get("debug_id"))
             self._states[checksum] = ("ok", None)
         except Rejected as reason:
             self._states[checksum] = ("error", str(reason))
@@ -221,20 +226,25 @@ class SentryStandIn(StandIn):
         temporary.rename(self.folder / hasher.hexdigest())
         return hasher.hexdigest()
 
-    def _identify(self, checksum: str, name: str) -> None:
+    def _identify(self, checksum: str, name: str, debug_id: str | None) -> None:
         mapping = MAPPING_NAME.search(name)
         if mapping and not self.old:
             self._add(checksum, mapping[1], "proguard-mapping", ["mapping"])
             return
+        with (self.folder / checksum).open("rb") as file:
+            if file.read(1) == b"{" and debug_id and "il2cpp" in self.options["accept"]:
+                json.loads(b"{" + file.read())
+                self._add(checksum, debug_id, name, ["mapping"], {"symbolType": "il2cpp"})
+                return
         report = self.sentry_cli("debug-files", "check", self.folder / checksum).stdout
         found = dict(re.findall(r"(Type|Debug ID|Code ID|Arch|information):[\s>]+(.*)", report))
         if found.get("Type") not in KINDS:
             raise Rejected("Invalid debug information file: unsupported object file format")
-        features = re.findall("symtab|debug|unwind", found["information"])
+        features = re.findall("symtab|debug|unwind|sources", found["information"])
         details = {
             "codeId": found.get("Code ID"),
             "cpuName": found["Arch"],
-            "symbolType": "elf",
+            "symbolType": found["Type"].split()[0],
             "data": {"type": KINDS[found["Type"]], "features": features},
         }
         self._add(checksum, found["Debug ID"], name, features, details)

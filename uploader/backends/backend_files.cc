@@ -24,6 +24,12 @@ Blob mapping_text(const Parcel& parcel) {
       [&](const ByteSink& sink) { stream_mapping_text(parcel.bundle, parcel.manifest, sink); });
 }
 
+void add_sent(Receipt& receipt, std::string_view file) {
+  receipt.outcome = Outcome::sent;
+  receipt.reason.clear();
+  receipt.files.emplace_back(file);
+}
+
 Receipt with_side_file_warning(Receipt receipt, const DebugFile& file) {
   if (const std::optional<std::string_view> kind = file.side_file_kind()) {
     receipt.warnings.push_back(fmt::format(

@@ -15,6 +15,9 @@ Blob with_zlib_sections(const DebugFile& file);
 // The plain text of a mapping's entry.
 Blob mapping_text(const Parcel& parcel);
 
+// For a file that goes with the binary, whatever became of that.
+void add_sent(Receipt& receipt, std::string_view file);
+
 // No service takes .dwo, .dwp or dwz files, nor says that it lacks them.
 Receipt with_side_file_warning(Receipt receipt, const DebugFile& file);
 

@@ -8,10 +8,12 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "formats/il2cpp/layout.h"
 #include "formats/store_layout.h"
 #include "io/deflate_stream.h"
 #include "store/folder_store.h"
 #include "uploader/backends/backend_files.h"
+#include "uploader/backends/line_maps.h"
 #include "uploader/http/http_client.h"
 #include "uploader/http/url.h"
 
@@ -83,7 +85,10 @@ class BugsnagDestination : public Destination {
 
   Receipt deliver(const Parcel& parcel) override {
     if (parcel.manifest.binary.is_dwz_file()) return Receipt::not_taken("it is a dwz file");
-    return parcel.manifest.mapping ? deliver_mapping(parcel) : deliver_binary(parcel);
+    if (parcel.manifest.mapping) return deliver_mapping(parcel);
+    Receipt receipt = deliver_binary(parcel);
+    deliver_line_map(parcel, receipt);
+    return receipt;
   }
 
  private:
@@ -113,6 +118,25 @@ class BugsnagDestination : public Destination {
     form.add_file("soFile", binary.name, with_zlib_sections(file));
     const HttpResponse response = post(is_android ? "/ndk-symbol" : "/linux", form, parcel);
     return with_side_file_warning(receipt_for(response, name, file.origin()), file);
+  }
+
+  void deliver_line_map(const Parcel& parcel, Receipt& receipt) {
+    const std::optional<Blob> map = unity_line_map(parcel);
+    if (!map) return;
+    const std::string name(il2cpp::kStoredFile);
+    if (parcel.options.dry_run) return add_sent(receipt, name);
+    MultipartForm form = form_with({"appId", "projectRoot"});
+    // This endpoint has names of its own for the versions.
+    for (const auto& [ours, theirs] :
+         {std::pair("versionName", "appVersion"), std::pair("versionCode", "appVersionCode")}) {
+      if (fields_.contains(ours)) form.add_field(theirs, fields_.at(ours));
+    }
+    form.add_field("soBuildId", parcel.manifest.binary.id.hex());
+    form.add_file("mappingFile", "LineNumberMappings.json", *map);
+    const Receipt answer =
+        receipt_for(post("/unity-line-mappings", form, parcel), name, parcel.manifest.name());
+    if (answer.outcome == Outcome::sent) add_sent(receipt, name);
+    std::ranges::copy(answer.warnings, std::back_inserter(receipt.warnings));
   }
 
   Receipt deliver_mapping(const Parcel& parcel) {

@@ -1,14 +1,18 @@
-// sentry://ORG/PROJECT. Sentry gets one file for each binary, and each mapping's text.
+// sentry://ORG/PROJECT. Sentry gets one file for each binary, its sources and il2cpp
+// lines if there are any, and each mapping's text.
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "extractor/debug_file.h"
+#include "formats/il2cpp/layout.h"
 #include "formats/store_layout.h"
 #include "io/sha1.h"
 #include "io/zip_writer.h"
 #include "uploader/backends/backend_files.h"
+#include "uploader/backends/line_maps.h"
 #include "uploader/backends/sentry_chunks.h"
+#include "uploader/backends/source_bundle.h"
 #include "uploader/destination.h"
 
 namespace symship {
@@ -39,7 +43,11 @@ class SentryDestination : public Destination {
 
   Receipt deliver(const Parcel& parcel) override {
     if (parcel.manifest.binary.is_dwz_file()) return Receipt::not_taken("it is a dwz file");
-    return parcel.manifest.mapping ? deliver_mapping(parcel) : deliver_binary(parcel);
+    if (parcel.manifest.mapping) return deliver_mapping(parcel);
+    Receipt receipt = deliver_binary(parcel);
+    deliver_companion(source_bundle(parcel), "sources", parcel, receipt);
+    deliver_companion(sentry_line_map(parcel), il2cpp::kStoredFile, parcel, receipt);
+    return receipt;
   }
 
  private:
@@ -64,6 +72,25 @@ class SentryDestination : public Destination {
     return with_side_file_warning(
         upload_binary(file, level, parcel) ? Receipt::sent({name}) : Receipt::already_there(),
         file);
+  }
+
+  // A further file under the binary's id. `kind` is also the server's word for it.
+  void deliver_companion(const std::optional<Blob>& content, std::string_view kind,
+                         const Parcel& parcel, Receipt& receipt) {
+    if (!content) return;
+    const BinaryIdentity& binary = parcel.manifest.binary;
+    if (!chunks_->limits().accept.contains(kind)) {
+      receipt.warnings.push_back(
+          fmt::format("{}: this server does not take its {} file", binary.name, kind));
+      return;
+    }
+    const std::string id = binary.id.debug_id();
+    if (has_content(api_.files_with_id(id), sha1_of(*content))) return;
+    if (!parcel.options.dry_run) {
+      const auto stored = chunks_->upload(*content, binary.name, id, parcel.progress).file;
+      if (stored) check_stored(*stored, binary, {});
+    }
+    add_sent(receipt, kind);
   }
 
   // Returns whether the project lacked the file.
