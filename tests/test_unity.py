@@ -250,6 +250,7 @@ def test_nothing_to_tie_to_or_to_read_is_an_error(game, forms, tmp_path):
         ("{}".encode("utf-16"), "UTF-16"),
         (b"\x1f\x8b\x08\x00", "binary data"),
         (b"", "is empty"),
+        (b"A_B_m1\tSystem.Void A::B()\tGame\rA_C_m2", "CR line ends"),
         (b'{"a.cpp": {\n"a.cs": {\n"1": 2,\n"x": 3}}}', "line 4: expected a C++ line number"),
         (b'{"a.cpp": {\n"a.cs": {\n"1": -2}}}', "line 3: expected a C# line number"),
         (b'{"a.cpp": {\n"a.cs": {\n"1": 2', "line 3: expected ',' or '}', but the file ends"),

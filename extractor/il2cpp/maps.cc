@@ -48,6 +48,9 @@ Kind kind_of(const InputFile& input, std::string_view text) {
   if (start.find('\0') != std::string_view::npos) fail("is binary data, not an il2cpp map");
   if (start.empty()) fail("is empty");
   if (start.starts_with('{')) return Kind::line_map;
+  if (trim(start.substr(0, start.find('\n'))).find('\r') != std::string_view::npos) {
+    fail("has CR line ends; save it with LF or CRLF");
+  }
   if (is_method_map(text)) return Kind::method_map;
   if (input.file_name().ends_with(".cpp") || has_source_info(text)) return Kind::cpp;
   fail("is not a {}, a {} or C++ from il2cpp", kMethodMapName, kLineMapName);
