@@ -11,14 +11,18 @@
 namespace symship::il2cpp {
 namespace {
 
+// The symbol table has each text once, so its address stands for it.
+uintptr_t key_of(std::string_view text) {
+  return reinterpret_cast<uintptr_t>(text.data());
+}
+
 class Comparer {
  public:
   Comparer(Table& table, std::span<const FileEvidence> evidence)
       : table_(table), evidence_(evidence), comment_lines_(evidence.size()) {}
 
-  // The symbol table has each text once, so its address stands for it.
   void check(const SourceFrame& frame) {
-    if (functions_.try_emplace(frame.function.data()).second) check_start(frame);
+    if (functions_.try_emplace(key_of(frame.function)).second) check_start(frame);
     const std::optional<size_t> file = file_of(frame.file);
     if (file && is_comment(*file, frame.line)) {
       contradict(frame.file, frame.line, "has code from", "where the maps have a comment");
@@ -27,7 +31,7 @@ class Comparer {
 
   // Inlined functions do not count: many are wrappers that no map lists.
   void count_method(std::string_view function) {
-    if (!counted_functions_.try_emplace(function.data()).second) return;
+    if (!counted_functions_.try_emplace(key_of(function)).second) return;
     const std::string_view stem = method_stem(function);
     const bool is_named = table_.has_method(stem);
     if ((is_named || has_full_hash(stem)) && methods_.try_emplace(method_key(stem)).second) {
@@ -55,7 +59,7 @@ class Comparer {
   }
 
   std::optional<size_t> file_of(std::string_view path) {
-    const auto [file, is_new] = files_.try_emplace(path.data());
+    const auto [file, is_new] = files_.try_emplace(key_of(path));
     if (is_new) *file = table_.find_file(path);
     return *file;
   }
@@ -87,10 +91,10 @@ class Comparer {
   Table& table_;
   std::span<const FileEvidence> evidence_;
   std::vector<std::optional<std::vector<uint32_t>>> comment_lines_;
-  FlatMap<const char*, bool> functions_;
-  FlatMap<const char*, bool> counted_functions_;
+  FlatMap<uintptr_t, bool> functions_;
+  FlatMap<uintptr_t, bool> counted_functions_;
   FlatMap<uint64_t, bool> methods_;
-  FlatMap<const char*, std::optional<size_t>> files_;
+  FlatMap<uintptr_t, std::optional<size_t>> files_;
   Comparison result_;
 };
 
