@@ -384,3 +384,18 @@ def test_a_map_of_many_chunks_with_files_of_one_name(tmp_path):
     extract(library, "--il2cpp", tmp_path / "lines.json", out=tmp_path / "bundle")
     frames = look_up_all(library, tmp_path / "bundle")
     assert {f["function"]: (f["file"], f["line"]) for f in frames if "cpp" in f} == expected
+
+
+def test_inlined_code_with_its_callers_line_gets_none(tmp_path):
+    # Clang leaves this where an inlined instruction has no place of its own.
+    (tmp_path / "cpp").mkdir()
+    (tmp_path / "cpp" / CPP).write_text(
+        "volatile int sink;\n#line 10\n"
+        "static inline void Pool_Get_m1234567() {\n\nsink = 1;\n#line 23\nsink = 2; }\n#line 20\n"
+        'extern "C" void Pool_Run_m7654321() {\n\nPool_Get_m1234567(); sink = 3; }\n'
+    )
+    (tmp_path / "lines.json").write_text(json.dumps({CPP: {"Pool.cs": {11: 5, 21: 9}}}))
+    library = compile_game(tmp_path, tmp_path / "libil2cpp.so")
+    extract(library, "--il2cpp", tmp_path / "lines.json", out=tmp_path / "bundle")
+    found = places(look_up_all(library, tmp_path / "bundle"))
+    assert {each[1:] for each in found if each[0] == "Pool.Get"} == {("Pool.cs", 5), (CPP, 23)}
