@@ -1,6 +1,5 @@
 #include "uploader/http/http_connection.h"
 
-#include <curl/curl.h>
 #include <llvm/ADT/StringRef.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "uploader/http/curl_library.h"
 
 namespace symship {
 namespace {
@@ -24,13 +24,13 @@ CURLcode start_curl() {
   // Some TLS libraries raise it when a server hangs up, and that must be a retry, not our end.
   std::signal(SIGPIPE, SIG_IGN);
 #endif
-  return curl_global_init(CURL_GLOBAL_DEFAULT);
+  return curl().global_init(CURL_GLOBAL_DEFAULT);
 }
 
 CURL* new_handle() {
   static const CURLcode started = start_curl();
-  CURL* handle = started == CURLE_OK ? curl_easy_init() : nullptr;
-  if (handle == nullptr) fail("cannot start libcurl: {}", curl_easy_strerror(started));
+  CURL* handle = started == CURLE_OK ? curl().easy_init() : nullptr;
+  if (handle == nullptr) fail("cannot start libcurl: {}", curl().easy_strerror(started));
   return handle;
 }
 
@@ -63,7 +63,7 @@ class Transfer {
   HttpAttempt run(const std::string& url, const std::vector<HttpHeader>& headers) {
     set_up_connection(url);
     set_up_request(headers);
-    const CURLcode code = curl_easy_perform(handle_);
+    const CURLcode code = curl().easy_perform(handle_);
     for (const Blob& piece : request_.body.pieces()) piece.release();
     if (exception_) std::rethrow_exception(exception_);
 
@@ -71,7 +71,7 @@ class Transfer {
     // A server may refuse a body before its end and hang up. The refusal is then what counts.
     if (code != CURLE_OK && attempt_.response.status < 400) note_failure(code);
     char* redirect = nullptr;
-    curl_easy_getinfo(handle_, CURLINFO_REDIRECT_URL, &redirect);
+    curl().easy_getinfo(handle_, CURLINFO_REDIRECT_URL, &redirect);
     if (redirect != nullptr) attempt_.redirect = redirect;
     if (attempt_.failure.empty()) (void)is_download();  // opens the sink for an empty file too
     return std::move(attempt_);
@@ -80,12 +80,12 @@ class Transfer {
  private:
   template <typename Value>
   void set(CURLoption option, Value value) {
-    curl_easy_setopt(handle_, option, value);
+    curl().easy_setopt(handle_, option, value);
   }
 
   long info(CURLINFO which) const {
     long value = 0;
-    curl_easy_getinfo(handle_, which, &value);
+    curl().easy_getinfo(handle_, which, &value);
     return value;
   }
 
@@ -145,13 +145,13 @@ class Transfer {
     if (line.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
       fail("the value for the {} header holds a line break", line.substr(0, line.find(':')));
     }
-    header_list_.reset(curl_slist_append(header_list_.release(), line.c_str()));
+    header_list_.reset(curl().slist_append(header_list_.release(), line.c_str()));
   }
 
   void note_failure(CURLcode code) {
     const long proxy_status = info(CURLINFO_HTTP_CONNECTCODE);
     std::string& failure = attempt_.failure;
-    failure = error_text_[0] != 0 ? error_text_.data() : curl_easy_strerror(code);
+    failure = error_text_[0] != 0 ? error_text_.data() : curl().easy_strerror(code);
     attempt_.failure_is_transient = stalled_ || is_transient(code);
     if (stalled_) {
       failure = fmt::format("the connection stalled for {} s", options_.timeout.count());
@@ -254,7 +254,7 @@ class Transfer {
   CURL* handle_;
   const HttpRequest& request_;
   const HttpOptions& options_;
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> header_list_{nullptr, curl_slist_free_all};
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> header_list_{nullptr, curl().slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_text_{};
   HttpAttempt attempt_;
   ByteSink download_;
@@ -286,14 +286,14 @@ HttpOptions HttpOptions::from_environment() {
   return options;
 }
 
-HttpConnection::HttpConnection() : handle_(new_handle(), curl_easy_cleanup) {}
+HttpConnection::HttpConnection() : handle_(new_handle(), curl().easy_cleanup) {}
 
 HttpAttempt HttpConnection::send(const HttpRequest& request, const std::string& url,
                                  const std::vector<HttpHeader>& headers,
                                  const HttpOptions& options) {
   // Resetting keeps the connections, and drops the handle's pointers into the transfer.
   Transfer transfer(handle_.get(), request, options);
-  const std::unique_ptr<CURL, void (*)(CURL*)> reset(handle_.get(), curl_easy_reset);
+  const std::unique_ptr<CURL, void (*)(CURL*)> reset(handle_.get(), curl().easy_reset);
   return transfer.run(url, headers);
 }
 

@@ -1,6 +1,5 @@
 #include "uploader/http/http_message.h"
-
-#include <curl/curl.h>
+#include "uploader/http/curl_library.h"
 
 namespace symship {
 
@@ -10,7 +9,7 @@ std::string HttpResponse::header(std::string_view name) const {
 }
 
 std::optional<int64_t> HttpResponse::date_header(std::string_view name) const {
-  const int64_t seconds = curl_getdate(header(name).c_str(), nullptr);
+  const int64_t seconds = curl().getdate(header(name).c_str(), nullptr);
   return seconds < 0 ? std::nullopt : std::optional(seconds);
 }
 

@@ -1,11 +1,11 @@
 #include "uploader/http/url.h"
 
-#include <curl/curl.h>
 #include <llvm/ADT/StringExtras.h>
 
 #include <memory>
 
 #include "base/error.h"
+#include "uploader/http/curl_library.h"
 
 namespace symship {
 namespace {
@@ -25,15 +25,15 @@ std::string encode_all_but(std::string_view kept, std::string_view text) {
 }  // namespace
 
 Url Url::parse(const std::string& text) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> handle(curl_url(), curl_url_cleanup);
-  const CURLUcode code = curl_url_set(handle.get(), CURLUPART_URL, text.c_str(), 0);
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> handle(curl().url(), curl().url_cleanup);
+  const CURLUcode code = curl().url_set(handle.get(), CURLUPART_URL, text.c_str(), 0);
   if (code != CURLUE_OK) {
-    fail("{}: not a valid URL: {}", printable_url(text), curl_url_strerror(code));
+    fail("{}: not a valid URL: {}", printable_url(text), curl().url_strerror(code));
   }
   const auto part = [&](CURLUPart which) {
     char* value = nullptr;
-    curl_url_get(handle.get(), which, &value, CURLU_NO_DEFAULT_PORT);
-    const std::unique_ptr<char, void (*)(void*)> owner(value, curl_free);
+    curl().url_get(handle.get(), which, &value, CURLU_NO_DEFAULT_PORT);
+    const std::unique_ptr<char, void (*)(void*)> owner(value, curl().free);
     return std::string(value == nullptr ? "" : value);
   };
   Url url{.scheme = part(CURLUPART_SCHEME),
@@ -62,7 +62,7 @@ std::string percent_encode_path(std::string_view path) {
 std::string percent_decode(std::string_view text) {
   int size = 0;
   const std::unique_ptr<char, void (*)(void*)> decoded(
-      curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &size), curl_free);
+      curl().easy_unescape(nullptr, std::string(text).c_str(), 0, &size), curl().free);
   return {decoded.get(), static_cast<size_t>(size)};
 }
 
