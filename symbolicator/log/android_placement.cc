@@ -14,6 +14,7 @@
 #include <algorithm>
 
 #include "symbolicator/log/placement.h"
+#include "symbolicator/native/call_sites.h"
 
 namespace symship {
 namespace {
@@ -69,7 +70,23 @@ class Placer {
     return count_in_code(reading) == frames_.size() && symbols_agree(reading);
   }
 
+  // Whether the callers' pcs are all in calls, and enough of them to rule out chance.
+  bool has_calls(Reading reading) const {
+    const ModuleFrames callers = frames_.subspan(frames_.front()->number.value_or(0) == 0 ? 1 : 0);
+    return callers.size() >= 2 && std::ranges::all_of(callers, [&](const FrameLine* frame) {
+             return is_in_call(address_of(*frame, reading));
+           });
+  }
+
  private:
+  // The unwinder steps back 1 byte on x86, and 4 or, in a short instruction, 2 elsewhere.
+  bool is_in_call(uint64_t pc) const {
+    const auto is_call = [&](uint64_t step) { return follows_call(module_, pc + step) == true; };
+    const Arch arch = module_.binary().arch;
+    if (arch == Arch::x86 || arch == Arch::x86_64) return is_call(1);
+    return is_call(4) || (arch == Arch::arm && is_call(2));
+  }
+
   uint64_t address_of(const FrameLine& frame, Reading reading) const {
     const uint64_t pc = frame.address.value_or(0);
     if (reading == Reading::mapping_offset && has_offset_in_library(&frame)) {
@@ -112,6 +129,11 @@ Placement place_android_frames(ModuleFrames frames, const ModuleMatch& module,
   if (readings.size() == 1 && !module.is_by_name()) return {placer.addresses(likeliest)};
 
   std::erase_if(readings, [&](Reading reading) { return !placer.fits(reading); });
+  if (readings.size() > 1 && placer.addresses(readings[0]) != placer.addresses(readings[1])) {
+    const auto proven =
+        std::ranges::find_if(readings, [&](Reading each) { return placer.has_calls(each); });
+    if (proven != readings.end()) readings = {*proven};
+  }
   const Reading reading = readings.empty() ? likeliest : readings.front();
   Placement placement{placer.addresses(reading)};
   if (readings.empty() && module.is_by_name()) {

@@ -4,6 +4,7 @@
 #include "symbolicator/demangle.h"
 #include "symbolicator/log/scan.h"
 #include "symbolicator/log/signal_frames.h"
+#include "symbolicator/native/call_sites.h"
 
 namespace symship {
 namespace {
@@ -91,9 +92,7 @@ class NativeHandler : public LineHandler {
     frame.index = index_++;
     frame.is_in_crashed_thread = is_crashed_;
     if (line.style == FrameStyle::backtrace) {
-      const bool is_interrupted = std::exchange(was_interrupted_, false);
-      was_interrupted_ = !is_interrupted && is_trampoline(line, frame);
-      frame.is_return_address = frame.address && !is_interrupted && !was_interrupted_;
+      frame.is_return_address = is_return_address(line, frame);
       callee_ = line.name;
     }
     if (frame.module != nullptr) {
@@ -108,11 +107,16 @@ class NativeHandler : public LineHandler {
                       .line = line.line});
   }
 
-  bool is_trampoline(const FrameLine& line, const NativeFrame& frame) const {
+  bool is_return_address(const FrameLine& line, const NativeFrame& frame) {
+    if (std::exchange(was_interrupted_, false)) return false;
     try {
-      return is_signal_trampoline(line, frame, callee_);
+      was_interrupted_ = is_signal_trampoline(line, frame, callee_);
+      if (was_interrupted_ || !frame.address) return false;
+      // Many handlers leave their own frames and the trampoline out.
+      ModuleSymbols* symbols = frame.module != nullptr ? frame.module->symbols : nullptr;
+      return symbols == nullptr || follows_call(*symbols, *frame.address).value_or(true);
     } catch (const Error&) {
-      return false;  // the resolver is about to report the damaged table
+      return true;  // the locator has reported the damaged file, or the resolver is about to
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "symbolicator/demangle.h"
+#include "symbolicator/native/call_sites.h"
 
 namespace symship {
 namespace {
@@ -28,21 +29,35 @@ std::optional<uint64_t> address_from_symbol(const FrameLine& frame, ModuleSymbol
   return *starts.begin() + *frame.symbol_offset;
 }
 
+// A frame that has both kinds of address tells where the module was loaded, for the others too.
+void fill_in_from_load_bias(ModuleFrames frames, std::vector<std::optional<uint64_t>>& addresses) {
+  std::optional<uint64_t> load_bias;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    const std::optional<uint64_t> loaded = frames[i]->process_address;
+    const std::optional<uint64_t> address = addresses[i];
+    if (loaded && address) load_bias = *loaded - *address;
+  }
+  for (size_t i = 0; i < frames.size(); ++i) {
+    const std::optional<uint64_t> loaded = frames[i]->process_address;
+    if (!addresses[i] && loaded && load_bias) addresses[i] = *loaded - *load_bias;
+  }
+}
+
+// A signal leaves a frame or two that follow no call.
+bool are_return_addresses(const std::vector<std::optional<uint64_t>>& addresses,
+                          ModuleSymbols& module) {
+  const size_t strays = std::ranges::count_if(addresses, [&](std::optional<uint64_t> address) {
+    return address && follows_call(module, *address) == false;
+  });
+  return strays < 2 || strays * 2 <= addresses.size();
+}
+
 }  // namespace
 
 std::vector<std::optional<uint64_t>> stated_addresses(ModuleFrames frames) {
-  // A frame that has both kinds of address tells where the module was loaded, for the others too.
-  std::optional<uint64_t> load_bias;
-  for (const FrameLine* frame : frames) {
-    if (frame->address && frame->process_address) {
-      load_bias = *frame->process_address - *frame->address;
-    }
-  }
   std::vector<std::optional<uint64_t>> addresses;
-  for (const FrameLine* frame : frames) {
-    const bool is_derived = !frame->address && frame->process_address && load_bias;
-    addresses.push_back(is_derived ? *frame->process_address - *load_bias : frame->address);
-  }
+  for (const FrameLine* frame : frames) addresses.push_back(frame->address);
+  fill_in_from_load_bias(frames, addresses);
   return addresses;
 }
 
@@ -77,6 +92,10 @@ Placement place_other_frames(ModuleFrames frames, const ModuleMatch& module, Sym
     if (address && module.is_by_name()) {
       placement.is_other_build |= !may_be_code(symbols.binary(), *address);
     }
+  }
+  fill_in_from_load_bias(frames, placement.addresses);
+  if (frames.front()->style == FrameStyle::backtrace && !placement.is_other_build) {
+    placement.is_other_build = !are_return_addresses(placement.addresses, symbols);
   }
   return placement;
 }

@@ -23,4 +23,14 @@ void ModuleSymbols::for_each(const std::function<void(const CodeLocation&)>& vis
   with_context(origin_, [&] { table_.for_each(visit); });
 }
 
+Bytes ModuleSymbols::executable() {
+  if (!executable_) {
+    executable_.emplace();  // so that a failure is met only once
+    if (manifest().file(kExecutableFile) != nullptr) {
+      executable_ = store().open(manifest(), kExecutableFile);
+    }
+  }
+  return executable_->bytes();
+}
+
 }  // namespace symship

@@ -20,12 +20,15 @@ class ModuleSymbols {
   // These throw, naming the table, if it is damaged.
   CodeLocation find(uint64_t address);
   void for_each(const std::function<void(const CodeLocation&)>& visit);
+  // The stripped binary, opened on first use. Empty if the entry has none.
+  Bytes executable();
 
  private:
   FoundFile entry_;
   std::string origin_;
   Blob bytes_;
   SymbolTable table_;
+  std::optional<Blob> executable_;
 };
 
 }  // namespace symship

@@ -1,0 +1,45 @@
+"""A 30-frame crash, whole process, from a local store; and a 100 MB log."""
+
+from collections.abc import Iterator
+
+from benchmarks.lookup import random_code_addresses
+from harness import peers, process
+from harness.bench import Bench, only_entry
+from harness.process import Command, Failure
+from harness.report import Row
+
+FRAME_COUNT = 30
+LOG_SIZE = 100_000_000
+PREFIX = "12-12 15:10:14.473  8156  8156 F DEBUG   : "
+CHATTER = "12-12 15:10:14.339   750   750 I ActivityManager: Start proc 8126:com.example/u0a270\n"
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    bundle, crash, log = bench.scratch / "bundle", bench.scratch / "crash", bench.scratch / "log"
+    their_input = bench.scratch / "addresses"
+    for binary in bench.inputs.binaries():
+        process.measure(bench.fresh_extract(binary, out=bundle))
+        addresses = random_code_addresses(binary)[:FRAME_COUNT]
+        their_input.write_text("".join(f"{address:#x}\n" for address in addresses))
+        module = f"/data/app/{binary.name} (BuildId: {only_entry(bundle).name})"
+        frames = "".join(
+            f"{PREFIX}#{number:02} pc {address:016x}  {module}\n"
+            for number, address in enumerate(addresses)
+        )
+        crash.write_text(frames)
+        block = CHATTER * 1000 + frames
+        log.write_text(block * (LOG_SIZE // len(block)))
+
+        ours = Command(bench.ours("symbolicate", crash, "--store", bundle))
+        if process.run(ours.words).count(b" at ") < FRAME_COUNT // 2:
+            raise Failure(f"{binary.name}: most frames of the crash got no source line")
+        peer = "llvm-symbolizer"
+        results = bench.race(
+            {"crash": ours, "log": Command(bench.ours("symbolicate", log, "--store", bundle))},
+            {peer: Command([peers.llvm(peer), f"--obj={binary}"], their_input)},
+        )
+        time, memory = results.seconds, results.peak_bytes
+        yield Row(binary.name, "crash: time", "s", time("crash"), peer, time(peer), times_faster=20)
+        yield Row(binary.name, "crash: peak memory", "bytes", memory("crash"), peer, memory(peer))
+        yield Row(binary.name, "100 MB log: time", "s", time("log"))
+        yield Row(binary.name, "100 MB log: peak memory", "bytes", memory("log"))

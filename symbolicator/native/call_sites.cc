@@ -1,0 +1,75 @@
+#include "symbolicator/native/call_sites.h"
+
+#include <algorithm>
+
+namespace symship {
+namespace {
+
+constexpr size_t kLongestCall = 7;
+
+// The `size` bytes that start `distance` before the end, as a little-endian number.
+uint32_t from_end(Bytes code, size_t distance, size_t size) {
+  if (distance > code.size()) return 0;
+  uint32_t value = 0;
+  for (size_t i = size; i-- > 0;) {
+    value = value << 8 | static_cast<uint8_t>(code[code.size() - distance + i]);
+  }
+  return value;
+}
+
+// FF, a ModRM byte with 2 in its middle, and the SIB byte and displacement that it asks for.
+bool is_x86_indirect_call(Bytes code, size_t size) {
+  const uint32_t modrm = from_end(code, size - 1, 1);
+  if (from_end(code, size, 1) != 0xff || (modrm >> 3 & 7) != 2) return false;
+  const uint32_t mode = modrm >> 6;
+  const bool has_sib = mode != 3 && (modrm & 7) == 4;
+  if (has_sib && size == 2) return false;
+  const uint32_t base = (has_sib ? from_end(code, size - 2, 1) : modrm) & 7;
+  const bool is_long = mode == 2 || (mode == 0 && base == 5);
+  return size == 2U + (has_sib ? 1 : 0) + (mode == 1 ? 1 : 0) + (is_long ? 4 : 0);
+}
+
+bool ends_in_call(Bytes code, Arch arch) {
+  const uint32_t word = from_end(code, 4, 4);
+  const uint32_t half = from_end(code, 2, 2);
+  switch (arch) {
+    case Arch::x86:
+    case Arch::x86_64:
+      for (size_t size = 2; size <= kLongestCall; ++size) {
+        if (is_x86_indirect_call(code, size)) return true;
+      }
+      return from_end(code, 5, 1) == 0xe8;
+    case Arch::arm64:
+      return (word & 0xfc000000) == 0x94000000 ||  // bl
+             (word & 0xfefff000) == 0xd63f0000;    // blr, with or without authentication
+    case Arch::arm:
+      return (word & 0x0f000000) == 0x0b000000 ||  // bl
+             (word & 0xfe000000) == 0xfa000000 ||  // blx label
+             (word & 0x0ffffff0) == 0x012fff30 ||  // blx register
+             (word & 0xc000f800) == 0xc000f000 ||  // Thumb: bl, blx label
+             (half & 0xff87) == 0x4780;            // Thumb: blx register
+    case Arch::riscv64:
+      return (word & 0xfff) == 0x0ef ||    // jal ra
+             (word & 0x7fff) == 0x00e7 ||  // jalr ra
+             (half & 0xf07f) == 0x9002;    // c.jalr
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<bool> follows_call(ModuleSymbols& module, uint64_t address) {
+  const Bytes executable = module.executable();
+  if (executable.empty()) return std::nullopt;
+  const BinaryIdentity& binary = module.binary();
+  if (binary.arch == Arch::arm) address &= ~uint64_t{1};
+  for (const Segment& segment : binary.segments) {
+    const uint64_t offset = address - segment.address;
+    if (!segment.executable || offset > segment.file_size) continue;
+    const uint64_t size = std::min<uint64_t>(offset, kLongestCall);
+    return ends_in_call(slice(executable, segment.file_offset + offset - size, size), binary.arch);
+  }
+  return false;
+}
+
+}  // namespace symship

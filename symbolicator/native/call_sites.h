@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "symbolicator/native/module_symbols.h"
+
+namespace symship {
+
+// Whether the bytes before an address may be a call. A return address always follows one; few other
+// addresses do. Nothing if the module's executable is not stored.
+std::optional<bool> follows_call(ModuleSymbols& module, uint64_t address);
+
+}  // namespace symship
