@@ -97,7 +97,7 @@ def test_any_log_prefix(game, form):
     [
         "  #00  pc {pc:016x}  /data/app/x/lib/arm64/libgame.so",
         "  #{n:02}  pc 0x{pc:016x}  /data/app/x/split_config.arm64_v8a.apk!libgame.so",
-        "#{n:02}\u00a0pc\u00a00x{pc:x}\u00a0libgame.so (BuildId: {id})",
+        "#{n:02}\u00a0pc\u00a00x{pc:x}\u00a0\x1b[1mlibgame.so\x1b[0m\u00a0(BuildId: {id})",
         "  native: #{n:02} pc {pc:08x}  /data/app/x/libgame.so (deleted) ({symbol}+{offset})",
         "#{n:02} pc {pc:016x}  " + APK + "!libgame.so (offset 0x8000) (BuildId: {id})",
         "#{n:02} pc {pc:016x}  " + APK + " (offset 0x8000) (BuildId: {id})",

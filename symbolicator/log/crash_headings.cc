@@ -53,7 +53,6 @@ bool starts_tombstone(std::string_view line) {
 }
 
 bool CrashHeadings::read(std::string_view line, uint64_t number) {
-  line = without_line_end(line);
   if (line.ends_with(':')) caption_ = caption_of(line);
   read_device(line, number);
   if (parse_thread_name(line)) {

@@ -31,7 +31,6 @@ std::optional<Arch> arch_in_path(std::string_view path) {
 }  // namespace
 
 std::optional<FrameLine> parse_frame_line(std::string_view line) {
-  line = without_line_end(line);
   // A sanitizer's "in f (lib+0x1)" would pass for a backtrace line, so the order matters.
   for (const auto parse : {parse_android_frame, parse_sanitizer_frame, parse_backtrace_frame,
                            parse_unity_frame, parse_dart_frame}) {

@@ -40,6 +40,7 @@ struct FrameLine {
   uint64_t line = 0;
 };
 
+// `line` is plain text (plain_text.h).
 std::optional<FrameLine> parse_frame_line(std::string_view line);
 
 // #NN pc HEX PATH[!SONAME][ (offset 0xHEX)][ (SYMBOL[+DECIMAL])][ (BuildId: HEX)]

@@ -1,5 +1,6 @@
 #include "symbolicator/log/managed_handler.h"
 
+#include "symbolicator/log/plain_text.h"
 #include "symbolicator/log/scan.h"
 #include "symbolicator/retrace/java_line.h"
 
@@ -24,7 +25,6 @@ std::optional<std::string_view> take_place(std::string_view& text) {
 // Without a place a frame is only "Type.Method(Args)", as a message may end too. So it must be the
 // engine's, or be close to another frame.
 std::optional<ReportedFrame> parse_managed_frame(std::string_view line, bool follows_frame) {
-  line = without_line_end(line);
   std::optional<std::string_view> place = take_place(line);
   if (!line.ends_with(')')) return std::nullopt;
   const size_t open = line.rfind('(');
@@ -45,7 +45,8 @@ std::optional<ReportedFrame> parse_managed_frame(std::string_view line, bool fol
 class ManagedHandler : public LineHandler {
  public:
   bool handle(LineReader& log, CrashOutput& output) override {
-    const std::string_view line = log.line();
+    PlainText plain;
+    const std::string_view line = plain.of(log.line());
     const bool is_adjacent = last_frame_line_ != 0 && last_frame_line_ + 1 == log.number();
     if (parse_java_frame(line)) {
       // An exception from Java goes on with the C# that called it.
@@ -55,7 +56,7 @@ class ManagedHandler : public LineHandler {
     }
     std::optional<ReportedFrame> frame = parse_managed_frame(line, is_adjacent && was_managed_);
     if (!frame && line.ends_with(')') && parse_managed_frame(line, true) &&
-        parse_managed_frame(log.peek(1).value_or(""), false)) {
+        parse_managed_frame(plain.of(log.peek(1).value_or("")), false)) {
       frame = parse_managed_frame(line, true);
     }
     if (!frame) {
@@ -72,7 +73,7 @@ class ManagedHandler : public LineHandler {
     }
     last_frame_line_ = log.number();
     was_managed_ = true;
-    output.print_line(line);
+    output.print_line(log.line());
     output.add_frame(*frame);
     return true;
   }

@@ -1,6 +1,7 @@
 #include "symbolicator/log/module_listing.h"
 
 #include "symbolicator/log/crash_headings.h"
+#include "symbolicator/log/plain_text.h"
 #include "symbolicator/log/scan.h"
 
 namespace symship {
@@ -14,7 +15,7 @@ void ModuleListing::read_ahead(LineReader& log) {
   for (next_line_ = std::max(next_line_, log.number() + 1);; ++next_line_) {
     const std::optional<std::string_view> line = log.peek(next_line_ - log.number());
     if (!line || starts_tombstone(*line) || line->ends_with("Backtrace:")) return;
-    if (ids_.size() + mappings_.size() < kMaxListed) read(*line);
+    if (ids_.size() + mappings_.size() < kMaxListed) read(PlainText().of(*line));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "symbolicator/demangle.h"
+#include "symbolicator/log/plain_text.h"
 #include "symbolicator/log/scan.h"
 #include "symbolicator/log/signal_frames.h"
 #include "symbolicator/native/call_sites.h"
@@ -43,14 +44,17 @@ class NativeHandler : public LineHandler {
       : locator_(std::move(locator)), resolver_(resolver) {}
 
   bool handle(LineReader& log, CrashOutput& output) override {
-    if (next_ == lines_.size()) {
-      if (std::optional<FrameLine> first = parse_frame_line(log.line())) {
+    const bool is_batch_over = next_ == lines_.size();
+    if (is_batch_over) plain_ = {};
+    const std::string_view line = plain_.of(log.line());
+    if (is_batch_over) {
+      if (std::optional<FrameLine> first = parse_frame_line(line)) {
         read_batch(std::move(*first), log, output);
       }
     }
     if (next_ == lines_.size() || line_numbers_[next_] != log.number()) {
-      const bool is_heading = headings_.read(log.line(), log.number());
-      if (end_ && (is_heading || !end_->pass(log.line()))) end_.reset();
+      const bool is_heading = headings_.read(line, log.number());
+      if (end_ && (is_heading || !end_->pass(line))) end_.reset();
       return false;
     }
     output.print_line(log.line());
@@ -67,14 +71,15 @@ class NativeHandler : public LineHandler {
     line_numbers_ = {log.number()};
     next_ = 0;
     for (size_t distance = 1; lines_.size() < kMaxBatchSize; ++distance) {
-      const std::optional<std::string_view> line = log.peek(distance);
-      if (!line) break;
-      if (std::optional<FrameLine> frame = parse_frame_line(*line)) {
+      const std::optional<std::string_view> raw = log.peek(distance);
+      if (!raw) break;
+      const std::string_view line = plain_.of(*raw);
+      if (std::optional<FrameLine> frame = parse_frame_line(line)) {
         if (!end.goes_on_with(*frame)) break;
         end = {frame->style, frame->number};
         lines_.push_back(std::move(*frame));
         line_numbers_.push_back(log.number() + distance);
-      } else if (CrashHeadings::ends_stack(*line) || !end.pass(*line)) {
+      } else if (CrashHeadings::ends_stack(line) || !end.pass(line)) {
         break;
       }
     }
@@ -124,7 +129,8 @@ class NativeHandler : public LineHandler {
   FrameResolver& resolver_;
   CrashHeadings headings_;
 
-  // The batch. Its views point into lines that the log has not passed yet.
+  // The batch. Its views point into `plain_`, or into lines that the log has not passed yet.
+  PlainText plain_;
   std::vector<FrameLine> lines_;
   std::vector<uint64_t> line_numbers_;
   std::vector<NativeFrame> frames_;

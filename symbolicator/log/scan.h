@@ -41,20 +41,14 @@ constexpr bool consume_suffix(std::string_view& text, std::string_view suffix) {
   return true;
 }
 
-// Text copied from a web console has no-break spaces.
-constexpr size_t take_spaces(std::string_view& text) {
-  size_t count = 0;
-  while (consume_prefix(text, " ") || consume_prefix(text, "\t") ||
-         consume_prefix(text, "\u00a0")) {
-    ++count;
-  }
-  return count;
-}
-
 constexpr std::string_view take_any_of(std::string_view& text, std::string_view characters) {
   const std::string_view run = text.substr(0, text.find_first_not_of(characters));
   text.remove_prefix(run.size());
   return run;
+}
+
+constexpr size_t take_spaces(std::string_view& text) {
+  return take_any_of(text, " \t").size();
 }
 
 inline std::optional<uint64_t> take_decimal(std::string_view& text) {
@@ -104,15 +98,6 @@ auto parse_numbered(std::string_view line, Parse parse) -> decltype(parse(line))
     }
   }
   return std::nullopt;
-}
-
-// Without the spaces and the colour codes (logcat -v color) at its end.
-constexpr std::string_view without_line_end(std::string_view line) {
-  do {
-    line = trim_end(line);
-  } while (consume_suffix(line, "\x1b[0m") || consume_suffix(line, "\x1b[m") ||
-           consume_suffix(line, "\u00a0"));
-  return line;
 }
 
 }  // namespace symship
