@@ -6,6 +6,7 @@
 #include "cli/mapping_info.h"
 #include "cli/module_report.h"
 #include "extractor/inputs/load_modules.h"
+#include "extractor/symbols/build_symbol_table.h"
 #include "formats/store_layout.h"
 #include "store/folder_store.h"
 
@@ -42,12 +43,18 @@ void add_bundle(const Path& root, std::vector<Item>& items, Console& console) {
   }
 }
 
-Item item_of(const Module& module) {
+// DWARF can be there and still give no lines, which only reading it shows.
+Item item_of(const Module& module, const SideFiles& side_files, Diagnostics& diagnostics) {
+  BuiltTable table = build_symbol_table(module, side_files);
+  if (table.has_failed) table.report_problems(module.richest().origin(), diagnostics);
   Item item{.binary = module.identity(),
-            .coverage = {.level = module.richest().richness().level,
-                         .has_unwind_data = has_unwind_rules(module)}};
+            .coverage = {.level = table.bytes.empty() ? SymbolLevel::none : table.richness.level,
+                         .line_percentage = table.line_coverage,
+                         .has_unwind_data = has_unwind_rules(module),
+                         .missing_debug_file = missing_debug_file(module)}};
   for (const auto& file : module.files()) item.sources.push_back(file->origin());
   item.advice = advise(item.binary, item.coverage);
+  std::ranges::move(table.warnings, std::back_inserter(item.advice));
   return item;
 }
 
@@ -107,7 +114,13 @@ class InfoCommand : public Command {
     const Il2cppInfo il2cpp_maps(binaries, console);
     const LoadOptions options{.debug_folders = debug_folders_.paths(), .find_mappings = true};
     const LoadedModules loaded = load_modules(binaries, options, console);
-    for (const Module& module : loaded.modules) items.push_back(item_of(module));
+    for (const Module& module : loaded.modules) {
+      try {
+        items.push_back(item_of(module, loaded.side_files, console));
+      } catch (const Error& error) {
+        console.error(module.richest().origin() + ": " + error.what());
+      }
+    }
     mappings.add_inputs(loaded.mapping_inputs, console);
     if (items.empty() && mappings.empty() && il2cpp_maps.empty() && !console.has_errors()) {
       console.error("the inputs hold no shared library or executable");

@@ -32,6 +32,11 @@ bool has_unwind_rules(const Module& module) {
   return !build_unwind_table(module).bytes.empty();
 }
 
+std::string missing_debug_file(const Module& module) {
+  const std::optional<DebugLink>& link = module.richest().debug_link();
+  return link ? link->file_name : "";
+}
+
 std::vector<std::string> advise(const BinaryIdentity& binary, const Coverage& coverage) {
   std::vector<std::string> advice;
   if (binary.id_is_fallback) {
@@ -40,7 +45,12 @@ std::vector<std::string> advise(const BinaryIdentity& binary, const Coverage& co
         "match it; link with -Wl,--build-id=sha1");
   }
   const std::string_view has = kSymbolLevelDescriptions[coverage.level];
-  if (coverage.level == SymbolLevel::symtab) {
+  if (coverage.level != SymbolLevel::lines && !coverage.missing_debug_file.empty()) {
+    advice.push_back(fmt::format(
+        "is stripped and has {}, no files or lines; its debug file {} is missing or from another "
+        "build; give it or the unstripped binary as an input, or its folder with --debug-dir",
+        has, coverage.missing_debug_file));
+  } else if (coverage.level == SymbolLevel::symtab) {
     advice.push_back(fmt::format(
         "has {}, no files or lines; compile with -g, and give the binary before it is stripped",
         has));
@@ -75,6 +85,11 @@ std::vector<std::string> advise(const Manifest& entry, Store& store) {
     left_out.emplace_back("unwind");
   }
   std::vector<std::string> advice = advise(entry.binary, coverage);
+  if (const StoredFile* symbols = entry.file(kSymbolsFile); symbols && symbols->skipped != 0) {
+    advice.emplace_back(
+        "its symbol table is incomplete, as some debug data was corrupt or missing; extract the "
+        "binary again to see which");
+  }
   for (const std::string_view table : left_out) {
     advice.push_back(
         fmt::format("its {} table is not stored; extract the binary without --only", table));

@@ -15,6 +15,7 @@ struct Coverage {
   SymbolLevel level = SymbolLevel::none;
   std::optional<unsigned> line_percentage;
   bool has_unwind_data = false;
+  std::string missing_debug_file;  // the name in a debug link that led nowhere
 
   static Coverage of(const Manifest& manifest);
 };
@@ -22,6 +23,9 @@ struct Coverage {
 // Whether an unwind table made of it would have any rule. Linkers add unwind sections that say only
 // "cannot unwind".
 bool has_unwind_rules(const Module& module);
+
+// The name in the module's debug link, unless a richer file was found.
+std::string missing_debug_file(const Module& module);
 
 // For each thing that is lacking, what it is and how to get it.
 std::vector<std::string> advise(const BinaryIdentity& binary, const Coverage& coverage);

@@ -48,7 +48,10 @@ class EntryBuilder {
       if (options_.files.contains(file)) wanted.push_back(step);
     }
     parallel_for(wanted.size(), [&](size_t i) { (this->*wanted[i])(); });
-    if (entry_.files.empty() && !stored_) fail("holds nothing to make the requested files from");
+    const auto is_stored = [&](const auto& name) { return stored_file(name) != nullptr; };
+    if (entry_.files.empty() && std::ranges::none_of(options_.files, is_stored)) {
+      fail("holds nothing to make the requested files from");
+    }
     return bundle_.commit(entry_, staging_, OnTie::take_incoming);
   }
 

@@ -24,6 +24,9 @@ void warn_of_gaps(const Module& module, const Manifest& entry, const ExtractOpti
   if (entry.file(kSymbolsFile) == nullptr) {
     coverage.level = std::max(coverage.level, module.richest().richness().level);
   }
+  if (coverage.level == module.richest().richness().level) {
+    coverage.missing_debug_file = missing_debug_file(module);
+  }
   if (!options.files.contains(kUnwindFile))
     coverage.has_unwind_data |= module.unwind_data_size() != 0;
   for (const std::string& advice : advise(entry.binary, coverage)) {
@@ -88,6 +91,11 @@ Extracted extract(const ExtractOptions& options, Diagnostics& diagnostics) {
   for (ExtractedModule& result : extras.finish()) {
     options.on_entry(result.manifest);
     extracted.modules.push_back(std::move(result));
+  }
+  const auto has_code = [](const Module& module) { return module.code_source() != nullptr; };
+  if (options.strip_to && !modules.empty() && std::ranges::none_of(modules, has_code)) {
+    diagnostics.error(modules[0].richest().origin() +
+                      ": has no code, nor has any other input, so --strip-to has nothing to strip");
   }
   extracted.mappings =
       extract_mappings(options.mappings, sort_mapping_inputs(loaded.mapping_inputs, diagnostics),

@@ -49,6 +49,13 @@ DebugLink read_debug_link(Bytes content) {
   return {std::string(name), reader.u32()};
 }
 
+// A whole .symtab repeats .dynsym; one left by `strip --keep-symbol` does not.
+bool lacks_exported_symbols(const ElfFile& file) {
+  const std::optional<size_t> full = file.find_section(elf::SHT_SYMTAB);
+  const std::optional<size_t> dynamic = file.find_section(elf::SHT_DYNSYM);
+  return full && dynamic && file.sections()[*full].size < file.sections()[*dynamic].size;
+}
+
 }  // namespace
 
 bool ElfFile::has_magic(Bytes start) {
@@ -141,6 +148,9 @@ std::vector<Symbol> ElfFile::symbols() const {
   const SymbolLevel level = symbol_richness().level;
   const uint32_t table = level == SymbolLevel::symtab ? elf::SHT_SYMTAB : elf::SHT_DYNSYM;
   with_context("symbol table", [&] { read_code_symbols(*this, table, symbols); });
+  if (level == SymbolLevel::symtab && lacks_exported_symbols(*this)) {
+    with_context(".dynsym", [&] { read_code_symbols(*this, elf::SHT_DYNSYM, symbols); });
+  }
   // MiniDebugInfo holds only what .dynsym lacks.
   if (level == SymbolLevel::debugdata) {
     with_context(kMiniDebugInfoSection,

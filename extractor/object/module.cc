@@ -5,6 +5,16 @@
 #include "formats/manifest_merge.h"
 
 namespace symship {
+namespace {
+
+// Copies of one file differ in this if they are compressed differently.
+uint64_t stored_size(const ObjectFile& file) {
+  uint64_t size = 0;
+  for (const Section& section : file.sections()) size += section.stored.size();
+  return size;
+}
+
+}  // namespace
 
 Module::Module(std::shared_ptr<const ObjectFile> file)
     : identity_(file->identity()), files_{std::move(file)} {}
@@ -16,10 +26,10 @@ void Module::add(std::shared_ptr<const ObjectFile> file) {
 
 void Module::add_supplement(std::shared_ptr<const ObjectFile> file) {
   files_.push_back(std::move(file));
-  // The name breaks ties, so that the order of the inputs does not show in the output.
+  // The name and size break ties, so that the order of the inputs does not show in the output.
   std::ranges::stable_sort(files_, std::greater(), [](const auto& each) {
     return std::tuple(each->richness(), each->has_section_headers(), each->has_code(),
-                      each->input().file_name());
+                      each->input().file_name(), stored_size(*each));
   });
 }
 
