@@ -44,7 +44,7 @@ def test_discarded_code_does_not_cover_live_code(tmp_path, linker, sections):
     frames = [frame for answer in answers for frame in answer["frames"]]
     assert {frame["function"] for frame in frames} == {"live", "live_helper"}
     assert {frame["file"] for frame in frames} == {str(SOURCES / "live.c")}
-    assert all(answer["frames"] and "folded" not in answer for answer in answers)
+    assert all(answer["frames"] for answer in answers)
 
 
 def test_code_that_really_is_at_zero(tmp_path):
@@ -204,12 +204,65 @@ def test_odd_entries(tmp_path):
     ]
 
 
-def test_dwarf_that_is_all_unreadable_fails_but_keeps_the_names(tmp_path):
+def test_a_reference_that_leads_nowhere_costs_only_a_name(tmp_path):
     binary = assemble(tmp_path, "entries.s", "-Wa,-defsym,CYCLE=1")
+    result = symship("extract", binary, "--out", tmp_path / "bundle")
+    assert re.search(r"libx.so: names of inlined functions may be .* do not end", result.stderr)
+    (entry,) = (tmp_path / "bundle" / "buildid").iterdir()
+    assert symbols_file(entry)["skipped"] == 1
+    assert chains(entry, extent(binary, "outer")) == {(("outer", 10),), ((None, 20), ("outer", 11))}
+
+
+def test_dwarf_that_is_all_unreadable_fails_but_keeps_the_names(tmp_path):
+    binary = assemble(tmp_path, "entries.s")
+    image = ElfImage(binary)
+    image.overwrite(image.section(".debug_info").offset + 4, b"\x09").save(binary)
     result = symship("extract", binary, "--out", tmp_path / "bundle", status=1)
-    assert re.search(r"error: .*libx.so: skipped 1 corrupt .* do not end", result.stderr)
+    assert re.search(r"error: .*libx.so: skipped 1 corrupt .* version 9", result.stderr)
     (entry,) = (tmp_path / "bundle" / "buildid").iterdir()
     assert chains(entry, extent(binary, "outer")) == {(("outer", None),)}
+
+
+def test_a_function_without_dwarf_does_not_get_its_folded_twins_lines(tmp_path):
+    plain = tmp_path / "plain.o"
+    flags = ["-O2", "-fPIC", "-ffunction-sections"]
+    run(llvm("clang"), "-c", *flags, SOURCES / "twins.c", "-o", plain)
+    flags += ["-DSECOND_UNIT", "-nostdlib", "-Wl,--icf=all,-Bsymbolic"]
+    binary = link(tmp_path / "libx.so", plain, SOURCES / "twins.c", *flags)
+    assert extent(binary, "twin_a") == extent(binary, "twin_c")
+    for answer in lookup(symbol_table(binary), extent(binary, "twin_a")):
+        assert answer["folded"] and answer["frames"] == [{"function": "twin_a"}]
+
+
+@pytest.mark.parametrize(
+    ("names", "folded"),
+    [
+        (["alpha", "beta"], True),
+        (["_ZN5a..Tr1f17h0000000000000001E", "_ZN5a..Tr1f17h0000000000000002E"], True),
+        (["_ZN1AC1Ev", "_ZN1AC2Ev"], False),
+        (["alpha", "__alpha"], False),
+    ],
+)
+def test_symbols_that_share_an_address(tmp_path, names, folded):
+    lines = [f".globl {name}\n.type {name}, @function\n{name}:\n" for name in names]
+    lines += ["ret\n", *(f".size {name}, 1\n" for name in names)]
+    (tmp_path / "x.s").write_text("".join(lines))
+    binary = link(tmp_path / "libx.so", tmp_path / "x.s", "-nostdlib", cc="gcc")
+    (answer,) = lookup(symbol_table(binary), extent(binary, names[0]))
+    assert answer.get("folded", False) == folded and answer["frames"][0]["line"] == 7
+
+
+def test_a_label_does_not_name_the_stripped_functions_after_it(tmp_path):
+    (tmp_path / "x.c").write_text(
+        "static __attribute__((noinline)) int hidden(int x) { return x * 3; }\n"
+        "int shown(int x) { return hidden(x) + 1; }\n"
+    )
+    sources = [SOURCES / "routines.S", tmp_path / "x.c"]
+    whole = link(tmp_path / "whole" / "libx.so", *sources, "-g0", "-O1", cc="gcc")
+    last_of_untyped = extent(whole, "hidden").start - 1
+    assert chains(symbol_table(whole), [last_of_untyped]) == {(("untyped", None),)}
+    binary = objcopy(whole, tmp_path / "libx.so", "--discard-all")
+    assert chains(symbol_table(binary), extent(whole, "hidden")) == {()}
 
 
 def test_a_cold_part_has_its_functions_name_and_inlined_calls(tmp_path):

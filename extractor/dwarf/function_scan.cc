@@ -18,6 +18,7 @@ class FunctionScanner {
  public:
   FunctionScanner(const Unit& unit, FunctionVisitor& visitor)
       : unit_(unit),
+        info_(unit.sections().info.bytes()),
         abbreviations_(unit.abbreviations()),
         visitor_(visitor),
         is_gcc_(unit.string_or_empty(unit.root(), Attribute::producer).starts_with("GNU C")) {}
@@ -27,6 +28,7 @@ class FunctionScanner {
     uint64_t depth = 0;
     do {
       const uint64_t offset = reader.offset();
+      read_ahead(offset);
       const uint64_t code = reader.uleb();
       if (code == 0) {
         if (--depth == open_.back().depth) close();
@@ -59,6 +61,17 @@ class FunctionScanner {
     uint32_t call;
     bool is_outermost;
   };
+
+  // Jumps to siblings hide from the processor that the unit is read in order.
+  void read_ahead([[maybe_unused]] uint64_t offset) const {
+#ifdef __GNUC__
+    constexpr uint64_t kDistance = 2048;
+    constexpr uint64_t kCacheLine = 64;
+    if (offset + kDistance + kCacheLine >= info_.size()) return;
+    __builtin_prefetch(&info_[offset + kDistance]);
+    __builtin_prefetch(&info_[offset + kDistance + kCacheLine]);
+#endif
+  }
 
   bool is_scope(const Abbreviation& abbreviation) const {
     if (abbreviation.kind == EntryKind::inlined_call) return open_.back().function != nullptr;
@@ -129,6 +142,7 @@ class FunctionScanner {
   }
 
   const Unit& unit_;
+  Bytes info_;
   const Abbreviations& abbreviations_;
   FunctionVisitor& visitor_;
   bool is_gcc_;

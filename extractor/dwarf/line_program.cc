@@ -78,16 +78,28 @@ std::array<Advance, 256> special_opcodes(const LineHeader& header) {
   return advances;
 }
 
+// Most rows start by setting a column or toggling is_stmt, neither of which we keep. Skipping them
+// by arithmetic spares the processor branches that it cannot predict.
+[[gnu::always_inline]] inline void skip_column_and_flag(ByteReader& reader) {
+  const uint32_t ahead = ByteReader(reader).u32();
+  const unsigned column = static_cast<unsigned>((ahead & 0x80ff) == DW_LNS_set_column) * 2;
+  const auto flag = static_cast<unsigned>(((ahead >> (8 * column)) & 0xff) == DW_LNS_negate_stmt);
+  reader.skip(column + flag);
+}
+
 }  // namespace
 
 void run_line_program(const LineHeader& header, LineTable& table) {
   constexpr LineRow kInitialRow{.address = 0, .file = 1, .line = 1};
   const std::array<Advance, 256> advances = special_opcodes(header);
   const uint8_t opcode_base = header.opcode_base;
+  const bool has_standard_opcodes = opcode_base > DW_LNS_negate_stmt;
   SequenceBuilder builder(table, header.program_offset);
   LineRow row = kInitialRow;
 
   for (ByteReader reader(header.section, header.program_offset); !reader.at_end();) {
+    if (has_standard_opcodes && reader.remaining() > 8) [[likely]]
+      skip_column_and_flag(reader);
     const uint8_t opcode = reader.u8();
     if (opcode >= opcode_base) {
       row.address += advances[opcode].address;

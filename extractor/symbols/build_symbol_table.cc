@@ -57,6 +57,12 @@ class SymbolTableBuilder {
                               units[0].cause));
       has_corrupt_units_ = true;
     }
+    if (const auto& units = dwarf.with_bad_references; !units.empty()) {
+      skip(units, fmt::format("names of inlined functions may be missing in {}; in the one at "
+                              ".debug_info offset {:#x}, {}",
+                              counted(units.size(), "corrupt compilation unit"), units[0].offset,
+                              units[0].cause));
+    }
     if (const auto& units = dwarf.without_split_file; !units.empty()) {
       skip(units, fmt::format("inlined calls are missing for {} whose .dwo file is missing or from "
                               "another build, such as {}; give the .dwo or .dwp files as inputs, "
@@ -89,8 +95,9 @@ class SymbolTableBuilder {
     }
     normalize(described);
     PieceBuilder pieces;
-    for (const auto& [range, symbol] : code_->named_from(0)) {
+    for (auto [range, symbol, is_guess] : code_->named_from(0)) {
       const uint64_t start = symbol->address;
+      if (is_guess) range = range.intersect({start, start + 1});
       const std::string_view name = symbol->name.substr(0, SymbolSource::kMaxTextSize);
       for_each_uncovered(range, described, [&](AddressRange part) {
         const CandidatePiece like{

@@ -14,6 +14,12 @@ auto rank_of(const Symbol& symbol) {
                     symbol.name.size(), symbol.name, symbol.size);
 }
 
+// Stripping local symbols spares hidden functions, as those of the C runtime and of C++ libraries.
+bool is_static_function(const Symbol& symbol) {
+  return symbol.binding == Symbol::Binding::local &&
+         (!symbol.name.starts_with('_') || symbol.name.starts_with("_ZL"));
+}
+
 uint64_t end_of_section_at(const ObjectFile& file, uint64_t address) {
   for (const Section& section : file.sections()) {
     const AddressRange range{section.address, section.address + section.size};
@@ -35,16 +41,17 @@ CodeMap::CodeMap(const Module& module, std::vector<Symbol> symbols)
 }
 
 // A symbol inside another names its own extent, and the outer one resumes after it. One without a
-// size reaches to the next symbol, but only in a full table: in any other, what follows it may be
-// a function that is not listed.
+// size reaches to the next symbol.
 void CodeMap::name_ranges(const Module& module) {
-  const bool is_full_table = module.symbol_source().symbol_richness().level == SymbolLevel::symtab;
+  const bool is_full_table =
+      module.symbol_source().symbol_richness().level == SymbolLevel::symtab &&
+      std::ranges::any_of(symbols_, is_static_function);
   std::vector<NamedRange> open;
   uint64_t done = 0;
   const auto finish_before = [&](uint64_t address) {
     for (; !open.empty(); open.pop_back()) {
       const AddressRange part{done, std::min(address, open.back().range.end)};
-      if (!part.empty()) named_.push_back({part, open.back().symbol});
+      if (!part.empty()) named_.push_back({part, open.back().symbol, open.back().is_guess});
       done = std::max(done, part.end);
       if (open.back().range.end > address) break;
     }
@@ -61,12 +68,10 @@ void CodeMap::name_ranges(const Module& module) {
     if (size == 0) {
       if (!open.empty() && open.back().range.end > symbol.address) continue;
       const uint64_t following = next < symbols_.size() ? symbols_[next].address : UINT64_MAX;
-      range.end = is_full_table
-                      ? std::min(following, end_of_section_at(module.richest(), symbol.address))
-                      : symbol.address + 1;
+      range.end = std::min(following, end_of_section_at(module.richest(), symbol.address));
     }
     finish_before(symbol.address);
-    open.push_back({clip(range), &symbol});
+    open.push_back({clip(range), &symbol, size == 0 && !is_full_table});
   }
   finish_before(UINT64_MAX);
 }
@@ -78,8 +83,10 @@ AddressRange CodeMap::clip(AddressRange range) const {
 
 std::span<const Symbol> CodeMap::symbols_at(uint64_t address) const {
   const auto first = std::ranges::lower_bound(symbols_, address, {}, &Symbol::address);
-  return {first, std::find_if(first, symbols_.end(),
-                              [&](const Symbol& symbol) { return symbol.address != address; })};
+  const std::span<const Symbol> rest(first, symbols_.end());
+  if (rest.size() > 1 && rest[1].address != address)
+    return rest.first(rest[0].address == address ? 1 : 0);
+  return {rest.begin(), std::ranges::upper_bound(rest, address, {}, &Symbol::address)};
 }
 
 std::span<const CodeMap::NamedRange> CodeMap::named_from(uint64_t address) const {

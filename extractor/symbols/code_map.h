@@ -15,6 +15,8 @@ class CodeMap {
   struct NamedRange {
     AddressRange range;
     const Symbol* symbol = nullptr;
+    // The symbol has no size, and the range may hold functions whose symbols were stripped.
+    bool is_guess = false;
   };
 
   CodeMap(const Module& module, std::vector<Symbol> symbols);

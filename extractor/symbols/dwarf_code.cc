@@ -31,7 +31,8 @@ class DwarfCodeReader {
       idle_.push_back(std::move(converter));
     });
     release();
-    for (auto* list : {&result_.corrupt, &result_.without_split_file}) {
+    for (auto* list :
+         {&result_.corrupt, &result_.with_bad_references, &result_.without_split_file}) {
       std::ranges::sort(*list, {}, &dwarf::BrokenUnit::offset);
     }
     return std::move(result_);
@@ -80,6 +81,9 @@ class DwarfCodeReader {
       if (unit.root().kind != dwarf::EntryKind::compile_unit) fail("it is no compilation unit");
       result_.units[index] = dwarf::SplitUnits::is_skeleton(unit) ? read_split(unit, converter)
                                                                   : converter.convert(unit, {});
+      if (const std::string& cause = result_.units[index].bad_reference; !cause.empty()) {
+        note(result_.with_bad_references, header, cause);
+      }
     } catch (const Error& error) {
       note(result_.corrupt, header, error.what());
     }
@@ -93,6 +97,7 @@ class DwarfCodeReader {
     }
     UnitCode code = converter.convert(skeleton, {.inlines_missing = true});
     if (!code.pieces.empty()) {
+      code.bad_reference.clear();
       note(result_.without_split_file, skeleton.header(),
            dwarf::SplitUnits::recorded_path(skeleton));
     }

@@ -13,8 +13,9 @@ namespace symship {
 
 struct DwarfCode {
   std::vector<UnitCode> units;
-  std::vector<dwarf::BrokenUnit> corrupt;             // in order of offset
-  std::vector<dwarf::BrokenUnit> without_split_file;  // the cause is the path of the .dwo file
+  std::vector<dwarf::BrokenUnit> corrupt;              // in order of offset
+  std::vector<dwarf::BrokenUnit> with_bad_references;  // their lines are kept
+  std::vector<dwarf::BrokenUnit> without_split_file;   // the cause is the path of the .dwo file
 };
 
 // Converts all units on all cores. One that is corrupt is left out, and the others are finished.

@@ -15,6 +15,7 @@ using dwarf::Unit;
 // Compilers need three at most: a copy, the abstract function, its declaration in a class.
 constexpr unsigned kMaxReferences = 16;
 constexpr unsigned kMaxEnclosingFunctions = 64;
+constexpr size_t kMaxAliasesSearched = 64;
 
 bool has_scoped_names(const Unit& unit) {
   switch (unit.root().number_or(Attribute::language, 0)) {
@@ -33,9 +34,19 @@ bool has_scoped_names(const Unit& unit) {
 
 }  // namespace
 
+template <typename Describe>
+FunctionNamer::Description FunctionNamer::describe_or_note(Describe action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (bad_reference_.empty()) bad_reference_ = error.what();
+    return {};
+  }
+}
+
 FunctionNamer::Named FunctionNamer::name_function(const Entry& entry,
                                                   std::span<const Symbol> symbols) {
-  const Description description = describe(&unit_, entry);
+  const Description description = describe_or_note([&] { return describe(&unit_, entry); });
   std::string_view name = Unit::text_at(description.linkage_name);
   if (name.empty()) name = symbol_for(description, symbols);
   return {name.empty() ? add(description) : pool_.add_function(name, description.declared),
@@ -46,8 +57,10 @@ uint32_t FunctionNamer::name_callee(dwarf::Value reference) {
   const auto [function, is_new] =
       callees_.try_emplace(reference.number << 4 | static_cast<uint8_t>(reference.meaning));
   if (!is_new) return *function;
-  const auto [unit, offset] = unit_.follow(reference);
-  return *function = add(unit != nullptr ? describe(unit, unit->entry_at(offset)) : Description());
+  return *function = add(describe_or_note([&] {
+    const auto [unit, offset] = unit_.follow(reference);
+    return unit != nullptr ? describe(unit, unit->entry_at(offset)) : Description();
+  }));
 }
 
 // Each entry is read with its own unit's strings and files: after LTO or dwz, they differ.
@@ -122,10 +135,11 @@ std::string_view FunctionNamer::symbol_for(const Description& description,
   if (symbols.empty()) return {};
   std::string_view name = Unit::text_at(description.name);
   if (name.empty()) return symbols[0].name;
+  if (symbols[0].name == name) return name;
   name.remove_prefix(name.starts_with('~') ? 1 : 0);
   name = name.substr(0, name.find('<'));
   const bool is_spelled_out = !name.starts_with("operator");
-  for (const Symbol& symbol : symbols) {
+  for (const Symbol& symbol : symbols.first(std::min(symbols.size(), kMaxAliasesSearched))) {
     if (!is_mangled(symbol.name)) continue;
     if (is_spelled_out ? symbol.name.find(name) != std::string_view::npos : symbols.size() == 1) {
       return without_suffix(symbol.name);

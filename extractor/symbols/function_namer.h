@@ -30,6 +30,8 @@ class FunctionNamer {
   // `symbols` are those at the function's first address.
   Named name_function(const dwarf::Entry& entry, std::span<const Symbol> symbols);
   uint32_t name_callee(dwarf::Value reference);
+  // A reference that leads nowhere costs only a name. This is the cause of the first.
+  const std::string& bad_reference() const { return bad_reference_; }
 
   uint32_t file(uint64_t index) {
     if (index < own_files_.size() && own_files_[index] != kUnknown) return own_files_[index];
@@ -51,6 +53,8 @@ class FunctionNamer {
   enum class Need : uint8_t { any_name, declaration };
 
   Description describe(const dwarf::Unit* unit, dwarf::Entry entry, Need need = Need::any_name);
+  template <typename Describe>
+  Description describe_or_note(Describe action);
   uint32_t add(const Description& description);
   std::string qualified_name(const Description& description, unsigned depth);
   static std::string_view symbol_for(const Description& description,
@@ -63,6 +67,7 @@ class FunctionNamer {
   FlatMap<uint64_t, uint32_t> callees_{256};
   std::unordered_map<const dwarf::Unit*, std::vector<uint32_t>> files_;
   std::vector<uint32_t>& own_files_;
+  std::string bad_reference_;
 };
 
 }  // namespace symship

@@ -1,6 +1,6 @@
 #pragma once
 
-// What can be told from C++ symbols without demangling them.
+// What can be told from symbols without demangling them.
 
 #include <span>
 #include <string_view>
@@ -20,8 +20,8 @@ std::string_view without_suffix(std::string_view name);
 // Whether two names differ only in a suffix or in the variant of a constructor or destructor.
 bool name_same_function(std::string_view a, std::string_view b);
 
-// Whether the symbols of one address are those of several C++ functions, which the compiler or the
-// linker must then have merged. C symbols do not tell: they are often aliases by design.
+// Whether the symbols of one address are those of several functions, which the compiler or the
+// linker must then have merged. Weak and reserved C names do not count, as in "__libc_malloc".
 bool are_folded(std::span<const Symbol> symbols);
 
 // Whether the symbols of one address are C++ functions, and none of them is the one of this name.

@@ -77,11 +77,12 @@ class Merger {
       return winner.line_table != loser.line_table &&
              (lines_differ || code_.symbols_at(loser.code.range.begin).size() != 1);
     }
-    return !name_same_function(name_of(winner), name_of(loser));
-  }
-
-  std::string_view name_of(const CandidatePiece& piece) const {
-    return functions_[piece.code.scopes[0].function].name;
+    const FunctionRecord& kept = functions_[winner.code.scopes[0].function];
+    const FunctionRecord& lost = functions_[loser.code.scopes[0].function];
+    // Static functions may share a name. An inline one's header may be spelled in several ways.
+    const bool may_be_static = !is_mangled(kept.name) || kept.name.starts_with("_ZL");
+    return !name_same_function(kept.name, lost.name) ||
+           (may_be_static && kept.declared != lost.declared);
   }
 
   std::span<const FunctionRecord> functions_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "formats/symbols/code_piece.h"
@@ -28,6 +29,7 @@ struct UnitCode {
   std::vector<CandidatePiece> pieces;
   std::vector<CodeRow> rows;
   std::vector<CodeScope> scopes;
+  std::string bad_reference;  // what was wrong with the first name that could not be found
 };
 
 }  // namespace symship

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "extractor/dwarf/constants.h"
 #include "extractor/symbols/mangled_names.h"
 
 namespace symship {
@@ -24,13 +25,17 @@ UnitCode UnitConverter::convert(const dwarf::Unit& unit, Caveats caveats) {
   lines_.load(header, code_);
   const bool may_have_code = !lines_.sequences().empty() || unit.root().has(Attribute::ranges) ||
                              unit.root().has(Attribute::high_pc);
+  namer_.emplace(unit, pool_);
   if (may_have_code) {
-    namer_.emplace(unit, pool_);
+    seen_ = FlatMap<AddressRange, bool>();
+    is_assembly_ = unit.root().number_or(Attribute::language, 0) == dwarf::DW_LANG_Mips_Assembler;
     scan_functions(unit, *this);
     add_uncovered_lines();
   }
   progress_(unit.header().end - reported_offset_);
-  return pieces_.take();
+  UnitCode code = pieces_.take();
+  code.bad_reference = namer_->bad_reference();
+  return code;
 }
 
 bool UnitConverter::select(dwarf::Function& function) {
@@ -42,7 +47,8 @@ bool UnitConverter::select(dwarf::Function& function) {
     range = code_.clip_function(range);
   }
   std::erase_if(function.ranges, [](AddressRange range) { return range.empty(); });
-  return !function.ranges.empty();
+  // Aliases, and functions that gold folded, repeat the first one's addresses.
+  return !function.ranges.empty() && seen_.try_emplace(function.ranges[0]).second;
 }
 
 // Firmware has code at 0, where linkers also put all that they discard.
@@ -110,7 +116,11 @@ void UnitConverter::add_lines(AddressRange range, std::string_view name, uint64_
   subject_ = {unit_piece_, {pool_.add_function(name, {})}};
   subject_.like.evidence = Evidence::lines;
   subject_.like.code.function_start = function_start;
-  subject_.like.code.caveats.folded = !name.empty() && are_folded(code_.symbols_at(function_start));
+  const bool is_folded = !name.empty() && are_folded(code_.symbols_at(function_start));
+  subject_.like.code.caveats.folded = is_folded;
+  // With no entry to say which of several functions the lines are of, no line is the safe answer.
+  if (is_folded && !is_assembly_)
+    return pieces_.add_plain(subject_.like, range, subject_.named.function);
   add_code(range);
 }
 

@@ -53,6 +53,8 @@ class UnitConverter : private dwarf::FunctionVisitor {
   PieceBuilder pieces_;
   CandidatePiece unit_piece_;
   std::vector<AddressRange> covered_;
+  FlatMap<AddressRange, bool> seen_;
+  bool is_assembly_ = false;
   bool has_dead_function_at_zero_ = false;
   uint64_t reported_offset_ = 0;
 
