@@ -14,7 +14,8 @@ from support.cli import SYMSHIP, run, samples, symship, symship_json
 from support.crashes import GAME_STACK, AndroidLibrary, frames_of, places_of, symbolicate
 
 FRAME = re.compile(
-    r"#\d+ +(pc|0x)|\[0x\w+\]$|pc 0x\w+ fp|^\s+at \S+\(|^ *[\w.]+[.:][\w$.\[\]]+ ?\(.*(\)|:0)$|\(\)$"
+    r"#\d+ +(pc|0x)|\[0x\w+\]$|pc 0x\w+ fp|^\s+at \S+\("
+    r"|^ *[\w.]+[.:][\w$.\[\]]+ ?\(.*(\)|:0)$|\(\)$"
 )
 
 

@@ -87,8 +87,8 @@ bool CrashHeadings::read_android(std::string_view line, uint64_t number) {
     thread->crashed = !has_passed_android_crash_;
     android_thread_ = thread;
     is_java_thread_ = false;
-  } else if ((thread = parse_native_thread(line))) {
-    android_thread_ = thread;
+  } else if (const std::optional<ReportedThread> dumped = parse_native_thread(line)) {
+    android_thread_ = dumped;
     is_java_thread_ = false;
   } else if (const std::string_view signal = parse_signal(line); !signal.empty()) {
     signal_ = signal;

@@ -98,10 +98,9 @@ bool read_symbol_and_offset(std::string_view text, FrameLine& frame) {
   const std::optional<uint64_t> offset =
       consume_suffix(text, "+0") ? 0 : take_last_number(text, "+0x", 16);
   if (!offset) return false;
-  if (text.empty()) {
+  // The X server prints the load address where glibc prints nothing.
+  if (text.empty() || text.starts_with("0x")) {
     frame.address = offset;
-  } else if (text.starts_with("0x")) {
-    frame.address = offset;  // from the load address, as the X server prints it
   } else if (!text.starts_with('?')) {
     frame.symbol = text;
     frame.symbol_offset = offset;
