@@ -39,7 +39,7 @@ REFUSED = {
     "module name": (prefab("p") | {"prefab/modules/$<x>/include/x.h": ""}, "CMake target"),
     "export": (prefab("p") | {MODULE: {"export_libraries": ["-l`id`"]}}, "would act on"),
     "library name": (with_library() | {MODULE: {"library_name": "a;b"}}, "would act on"),
-    "library path": (with_library() | {MODULE: {"library_name": "../x"}}, "not safe to write"),
+    "twice": ({"headers/x.h": "1", "./headers/x.h": "2"}, "two different files named"),
     "build name": (with_library(build="${x}"), "would act on"),
     "schema": (prefab("p", schema=3), "prefab schema 3 is not one"),
     "no package": ({"prefab/modules/x/include/x.h": ""}, "prefab.json is missing"),
@@ -102,6 +102,13 @@ def test_unreadable_aar_loses_nothing_and_a_corrupt_one_is_not_found(tmp_path):
     aar.write_bytes(aar.read_bytes().replace(b"second", b"broken"))
     assert "headers/x.h: cannot unpack" in symship("aar", aar, "--out", out, status=1).stderr
     assert tree(out / "a") == {"include/x.h": b"first"}
+
+
+def test_module_without_its_library_leaves_the_others_usable(tmp_path):
+    entries = prefab("p") | prefab_library("x", "libx.a", "") | prefab_library("y", "other.a", "")
+    result = symship_json("aar", write_aar(tmp_path / "a.aar", entries), "--out", tmp_path / "out")
+    assert result["warnings"][0].endswith("/y/libs/android.arm64-v8a/liby.a is missing")
+    assert [len(module["libraries"]) for module in result["packages"][0]["modules"]] == [1, 0]
 
 
 def test_two_packages_of_one_name(tmp_path):

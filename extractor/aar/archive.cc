@@ -46,9 +46,7 @@ AarArchive::AarArchive(Path path, const Blob& content)
     }
     if (each.name.starts_with("./")) each.name.erase(0, 2);
     const auto [known, is_new] = entries_.emplace(each.name, each);
-    if (!is_new && known->second.crc != each.crc) {
-      fail("holds two different files named {}", printable(each.name));
-    }
+    if (!is_new && known->second.crc != each.crc) ambiguous_.insert(each.name);
     if (entries_.size() > kMaxEntries) fail("holds more than the limit of {} files", kMaxEntries);
   }
 }
@@ -75,6 +73,7 @@ const ZipReader::Entry& AarArchive::entry(std::string_view name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) fail("{} is missing", printable(name));
   if (found->second.is_link) fail("refused: the entry {} is a link", printable(name));
+  if (ambiguous_.contains(name)) fail("holds two different files named {}", printable(name));
   return found->second;
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <ranges>
+#include <set>
 
 #include "extractor/aar/package.h"
 
@@ -43,6 +44,8 @@ class AarArchive {
   Path path_;
   ZipReader zip_;
   Entries entries_;
+  // Harmless unless one is needed.
+  std::set<std::string, std::less<>> ambiguous_;
 };
 
 }  // namespace symship

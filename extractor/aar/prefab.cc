@@ -78,7 +78,8 @@ auto read_choice(const json& object, const char* key, const Names& names) {
 
 class PrefabReader {
  public:
-  explicit PrefabReader(const AarArchive& archive) : archive_(archive) {}
+  PrefabReader(const AarArchive& archive, Diagnostics& diagnostics)
+      : archive_(archive), diagnostics_(diagnostics) {}
 
   AarPackage read() {
     read_json(archive_, kPrefabFile, [&](const json& object) { read_package(object); });
@@ -124,9 +125,7 @@ class PrefabReader {
     module.is_header_only = builds.empty();
     for (const std::string& build : builds) {
       if (!build.starts_with("android.")) continue;
-      AarLibrary library = read_library(folder + "/libs/" + checked_text(build), library_name);
-      if (library.headers.empty()) library.headers = module.headers;
-      module.libraries.push_back(std::move(library));
+      add_library(folder + "/libs/" + checked_text(build), library_name, module);
     }
     package_.modules.push_back(std::move(module));
   }
@@ -154,8 +153,9 @@ class PrefabReader {
     return arguments;
   }
 
-  AarLibrary read_library(const std::string& folder, const std::string& name) {
+  void add_library(const std::string& folder, const std::string& name, AarModule& module) {
     AarLibrary library{.headers = copy_headers(folder)};
+    if (library.headers.empty()) library.headers = module.headers;
     const std::string stem = folder + '/' + name;
     read_json(archive_, folder + "/abi.json", [&](const json& object) {
       library.abi = read_choice(object, "abi", kAndroidAbiNames);
@@ -172,10 +172,15 @@ class PrefabReader {
       }
     }
     const std::string entry = stem + (library.is_static ? ".a" : ".so");
+    if (!archive_.has(entry)) {
+      // Prefab does not look, so such AARs are published and their other modules are used.
+      diagnostics_.warning(fmt::format("{}: {} is missing", to_text(archive_.path()), entry));
+      return;
+    }
     library.path = entry.substr(kPrefabFolder.size());
     AarFile& file = package_.files.emplace_back(archive_.copy(entry, library.path));
     if (!library.is_static) file.shared_library_abi = library.abi;
-    return library;
+    module.libraries.push_back(std::move(library));
   }
 
   std::string copy_headers(const std::string& folder) {
@@ -185,14 +190,15 @@ class PrefabReader {
   }
 
   const AarArchive& archive_;
+  Diagnostics& diagnostics_;
   AarPackage package_{.is_prefab = true};
   unsigned schema_ = 0;
 };
 
 }  // namespace
 
-AarPackage read_prefab_package(const AarArchive& archive) {
-  return PrefabReader(archive).read();
+AarPackage read_prefab_package(const AarArchive& archive, Diagnostics& diagnostics) {
+  return PrefabReader(archive, diagnostics).read();
 }
 
 }  // namespace symship

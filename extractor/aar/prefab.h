@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/diagnostics.h"
 #include "extractor/aar/archive.h"
 
 namespace symship {
@@ -14,6 +15,6 @@ inline constexpr std::string_view kPrefabFile = "prefab/prefab.json";
 //   modules/<module>/libs/android.<id>/abi.json abi, api, ndk, stl, static (schema 2)
 //   modules/<module>/libs/android.<id>/<library_name>.so or .a
 //   modules/<module>/libs/android.<id>/include/ replaces the module's
-AarPackage read_prefab_package(const AarArchive& archive);
+AarPackage read_prefab_package(const AarArchive& archive, Diagnostics& diagnostics);
 
 }  // namespace symship

@@ -136,7 +136,7 @@ AarPackage read_aar_package(const Path& aar, std::span<const Path> header_jars,
   return with_context(to_text(aar), [&] {
     const AarArchive archive(aar, content);
     const bool is_prefab = archive.has(kPrefabFile) || !archive.files_in("prefab/modules").empty();
-    AarPackage package = is_prefab ? read_prefab_package(archive) : AarPackage();
+    AarPackage package = is_prefab ? read_prefab_package(archive, diagnostics) : AarPackage();
     package.aar = aar;
     std::vector<AarLibrary> libraries = copy_jni_libraries(archive, package);
     bool has_headers = copy_header_jars(header_jars, package);
