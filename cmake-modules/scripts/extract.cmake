@@ -1,0 +1,35 @@
+# Runs after a link: cmake -DSETTINGS=<file> -P extract.cmake. The linked file is only read.
+cmake_minimum_required(VERSION 3.22...3.25)
+
+include("${SETTINGS}")
+if(NOT active)
+  return()
+endif()
+
+# Not cmake_path, which splits paths wrongly in some builds of CMake 3.22.
+get_filename_component(name "${binary}" NAME)
+get_filename_component(stripped_folder "${binary}" DIRECTORY)
+string(APPEND stripped_folder /stripped)
+set(options "")
+if(NOT source_roots STREQUAL "")
+  list(TRANSFORM source_roots PREPEND "--source-root=")
+  list(APPEND options --sources ${source_roots})
+endif()
+if(strip)
+  list(APPEND options --strip-to "${stripped_folder}")
+endif()
+if(NOT release STREQUAL "")
+  string(REPLACE ";" "\\;" release "--release=${release}")
+endif()
+execute_process(COMMAND "${symship}" extract "${binary}" --out "${bundle}" ${options} ${release}
+                RESULT_VARIABLE status)
+if(NOT status EQUAL 0)
+  message(FATAL_ERROR " The symbols of ${name} were not stored. ${symship} failed: ${status}")
+endif()
+
+if(strip)
+  list(REMOVE_ITEM links "${name}" "")
+  foreach(link IN LISTS links)
+    file(CREATE_LINK "${name}" "${stripped_folder}/${link}" SYMBOLIC COPY_ON_ERROR)
+  endforeach()
+endif()

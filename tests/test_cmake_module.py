@@ -1,0 +1,319 @@
+"""symship_add_symbols and symship_import_aar in real builds."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.aars import android_library, prefab, prefab_library, write_aar
+from support.cli import ROOT, SYMSHIP, run, symship_json
+from support.cmake import (
+    ANDROID,
+    OLDEST_CMAKE,
+    Project,
+    address_of,
+    first_error_line,
+    needed_by,
+    times_of,
+)
+from support.toolchain import llvm
+
+FROM_CHECKOUT = f"-Dsymship_DIR={ROOT}/cmake-modules", f"-DSYMSHIP_EXECUTABLE={SYMSHIP}"
+RELEASE = "-DCMAKE_BUILD_TYPE=Release"
+SOURCES = {
+    "game.c": "int physics(int);\nint game(int x) {\n  return physics(x) + 1;\n}\n",
+    "physics.c": "\n\nint physics(int x) { return x * 3; }\n",
+    "main.c": "int game(int);\nint main(void) { return game(0) - 1; }\n",
+}
+GAME = """
+    find_package(symship REQUIRED)
+    add_library(physics STATIC physics.c)
+    set_target_properties(physics PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    add_library(game SHARED game.c)
+    target_link_libraries(game PRIVATE physics)
+"""
+
+
+def configured(folder, body, *arguments, files=None, cmake="cmake", **options):
+    project = Project(folder, GAME + body, SOURCES | (files or {}), cmake=cmake)
+    project.configure(*FROM_CHECKOUT, *arguments, **options)
+    return project
+
+
+def place_of(function, binary, store):
+    """The file and line that the store gives for a function's first instruction."""
+    address = address_of(function, binary)
+    frame = symship_json("lookup", binary, address, "--store", store)["frames"][-1]
+    return f"{Path(frame['file']).name}:{frame['line']}"
+
+
+def is_stripped(binary):
+    sections = run(llvm("llvm-readelf"), "--sections", binary).stdout
+    return ".debug_info" not in sections and ".symtab" not in sections
+
+
+@pytest.mark.parametrize(
+    ("generator", "cmake"),
+    [("Ninja", OLDEST_CMAKE), ("Unix Makefiles", "cmake"), ("Ninja Multi-Config", "cmake")],
+)
+def test_build_upload_and_verify(tmp_path, generator, cmake):
+    body = """
+        set_target_properties(game PROPERTIES VERSION 1.2.3 SOVERSION 1)
+        symship_add_symbols(game STRIP UPLOAD "${CMAKE_BINARY_DIR}/../the store")"""
+    is_multi = generator.endswith("Config")
+    folder = tmp_path / "sp ace ü"
+    project = configured(
+        folder, body, *([] if is_multi else [RELEASE]), generator=generator, cmake=cmake
+    )
+    bundle, store = project.build_folder / "symship-bundle", folder / "the store"
+    output = project.build_folder / ("Release" if is_multi else "")
+    shipped = output / "stripped" / "libgame.so"
+
+    def build(*arguments, **options):
+        return project.build("--config", "Release", *arguments, **options)
+
+    def products():
+        return {name: time for name, time in times_of(folder).items() if "CMakeFiles" not in name}
+
+    build("--target", "game")
+    assert place_of("game", shipped, bundle) == "game.c:2"
+    assert place_of("physics", shipped, bundle) == "physics.c:3"
+    assert is_stripped(shipped) and not is_stripped(output / "libgame.so")
+    assert shipped.resolve() == (output / "stripped/libgame.so.1").resolve()
+    assert shipped.resolve() == output / "stripped/libgame.so.1.2.3"
+    assert not store.exists()
+
+    before = products()
+    assert "libgame" not in build()
+    assert products() == before
+
+    store.mkdir()
+    assert "symship verify failed" in build("--target", "symship-verify", status=None)
+    build("--target", "symship-upload")
+    build("--target", "symship-verify")
+    assert place_of("game", shipped, store) == "game.c:2"
+
+    shutil.rmtree(bundle)
+    build()
+    assert place_of("game", shipped, bundle) == "game.c:2"
+
+    earlier = shutil.copy(shipped, tmp_path / "earlier.so")
+    project.write("game.c", "\n" + SOURCES["game.c"].replace("+ 1", "+ 2"))
+    build()
+    assert place_of("game", shipped, bundle) == "game.c:3"
+    assert place_of("game", earlier, bundle) == "game.c:2"
+
+    if is_multi:
+        before = times_of(bundle)
+        project.build("--config", "Debug")
+        assert times_of(bundle) == before and not (output / "../Debug/stripped").exists()
+        refusal = project.build("--config", "Debug", "--target", "symship-upload", status=1)
+        assert 'No symbols are stored in the configuration "Debug"' in refusal
+
+
+def commands_of(project):
+    return run("ninja", "-C", project.build_folder, "-t", "commands").stdout.splitlines()
+
+
+def test_adds_only_the_flags_that_are_lacking(tmp_path):
+    body = """
+        add_library(other SHARED main.c)
+        symship_add_symbols(game)
+        add_library(late OBJECT late.c)
+        add_library(ns::late ALIAS late)
+        target_link_libraries(physics PRIVATE $<BUILD_INTERFACE:ns::late>)"""
+    project = configured(tmp_path, body, RELEASE, files={"late.c": ""})
+
+    def flags(word, prefix):
+        (command,) = (each for each in commands_of(project) if word in each)
+        return [flag for flag in command.split() if flag.startswith(prefix)]
+
+    for source in ["game.c", "physics.c", "late.c"]:
+        assert flags(f"source/{source}", ("-g", "-O")) == ["-O3", "-g"]
+    assert flags("source/main.c", "-g") == []
+    assert flags("-o libgame.so", "-Wl,--build-id") == ["-Wl,--build-id=sha1"]
+
+    project.configure("-DCMAKE_C_FLAGS=-g1", "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--build-id=md5")
+    assert flags("source/game.c", "-g") == ["-g1"]
+    assert flags("-o libgame.so", "-Wl,--build-id") == ["-Wl,--build-id=md5"]
+
+    project.configure("-DCMAKE_C_FLAGS=-g -g0", "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--build-id=none")
+    assert flags("source/game.c", "-g")[-1] == "-g"
+    assert flags("-o libgame.so", "-Wl,--build-id")[-1] == "-Wl,--build-id=sha1"
+
+    stripping = project.configure("-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--gc-sections,-s")
+    assert "game is linked with -s" in stripping.stderr
+
+    project.configure("-DCMAKE_BUILD_TYPE=Debug")
+    assert not any(
+        "symship" in command.replace(str(tmp_path), "") for command in commands_of(project)
+    )
+    project.configure("-DSYMSHIP_CONFIGURATIONS=debug")
+    assert any("extract.cmake" in command for command in commands_of(project))
+
+
+def test_many_targets_share_a_bundle_and_a_release(tmp_path):
+    name = 'my app@1.0 "$<x>" ${y};$(z)'
+    body = f"""
+        set(SYMSHIP_BUNDLE "all symbols")
+        set(SYMSHIP_RELEASE [[{name}]])
+        foreach(n RANGE 1 8)
+          add_library(plugin${{n}} MODULE physics.c)
+          target_compile_definitions(plugin${{n}} PRIVATE physics=physics${{n}})
+          symship_add_symbols(plugin${{n}})
+        endforeach()
+        add_subdirectory(tool)
+        add_subdirectory(vendor)
+        symship_add_symbols(vendor::lib STRIP)"""
+    files = {
+        "tool/CMakeLists.txt": """
+            add_executable(tool ../main.c)
+            target_link_libraries(tool game)
+            symship_add_symbols(tool)""",
+        "vendor/CMakeLists.txt": """
+            add_library(lib SHARED ../physics.c)
+            add_library(vendor::lib ALIAS lib)""",
+    }
+    project = configured(tmp_path, body, files=files, cmake=OLDEST_CMAKE)  # with no build type
+    project.build("--parallel", "12")
+    bundle = project.build_folder / "all symbols"
+    (record,) = (bundle / "releases").iterdir()
+    release = json.loads(record.read_text())
+    assert release["name"] == name
+    assert len(list((bundle / "buildid").iterdir())) == 10
+    assert all(entry.name in record.read_text() for entry in (bundle / "buildid").iterdir())
+    vendor = project.build_folder / "vendor/stripped/liblib.so"
+    assert place_of("physics", vendor, bundle) == "physics.c:3"
+    assert "no work to do" in project.build()
+    project.build("--target", "symship-verify")
+    assert "nowhere to upload to" in project.build("--target", "symship-upload", status=1)
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_failed_extraction_fails_every_build_until_it_works(tmp_path, generator):
+    body = "set_target_properties(game PROPERTIES VERSION 1.2)\nsymship_add_symbols(game)"
+    project = configured(tmp_path, body, RELEASE, generator=generator)
+    project.build()
+    obstacle = project.build_folder / "symship-bundle" / "buildid"
+    shutil.rmtree(obstacle)
+    obstacle.write_text("")
+    project.write("physics.c", "int physics(int x) { return x; }")
+    for _ in range(2):
+        failure = project.build(status=1 if generator == "Ninja" else 2)
+        assert "The symbols of libgame.so.1.2 were not stored" in failure
+    obstacle.unlink()
+    project.build()
+    project.build("--target", "symship-verify")
+
+    project.configure("-DSYMSHIP_RELEASE=2.0", generator=generator)
+    project.build()
+    assert (project.build_folder / "symship-bundle/releases/2.0.json").exists()
+
+
+def test_sources_are_stored_on_request(tmp_path):
+    project = configured(tmp_path, "symship_add_symbols(game SOURCES)", RELEASE)
+    project.build()
+    stored = project.build_folder.glob("symship-bundle/buildid/*/source/**/*.c")
+    assert {path.name: path.read_text() for path in stored} == {
+        name: SOURCES[name] for name in ["game.c", "physics.c"]
+    }
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja Multi-Config"])
+def test_install_strips_and_the_program_runs(tmp_path, generator):
+    body = """
+        cmake_policy(VERSION 3.10)
+        add_executable(app main.c)
+        target_link_libraries(app game)
+        set_target_properties(app PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+        set_target_properties(game PROPERTIES VERSION 1.2)
+        symship_add_symbols(app STRIP)
+        symship_add_symbols(game STRIP)
+        install(TARGETS app game COMPONENT runtime PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+    """
+    project = configured(tmp_path, body, RELEASE, generator=generator)
+    project.build("--config", "Release")
+    install = "cmake", "--install", project.build_folder, "--config", "release", "--prefix", "/opt"
+    for _ in range(2):
+        run(
+            *install, "--component", "runtime", env=os.environ | {"DESTDIR": str(tmp_path / "root")}
+        )
+    prefix = tmp_path / "root" / "opt"
+    assert set(times_of(prefix)) == {"bin/app", "lib/libgame.so", "lib/libgame.so.1.2"}
+    assert is_stripped(prefix / "bin/app") and is_stripped(prefix / "lib/libgame.so")
+    assert (prefix / "bin/app").stat().st_mode & 0o777 == 0o700
+    symship_json("verify", prefix, "--store", project.build_folder / "symship-bundle")
+    shutil.rmtree(project.build_folder)
+    run(prefix / "bin/app")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("physics", "on the shared library or executable that links it"),
+        ("headers", "on the shared library or executable that links it"),
+        ("prebuilt", "prebuilt is imported"),
+        ("absent", "there is no target absent"),
+        ("game STRIPP", "does not know the argument STRIPP"),
+        ("game UPLOAD", "UPLOAD needs a value"),
+        ("game)\nsymship_add_symbols(game", "game was added before"),
+    ],
+)
+def test_wrong_use_says_what_to_do(tmp_path, call, message):
+    body = f"""
+        add_library(headers INTERFACE)
+        add_library(prebuilt SHARED IMPORTED)
+        symship_add_symbols({call})"""
+    project = Project(tmp_path, GAME + body, SOURCES, languages="NONE")
+    assert message in " ".join(project.configure(*FROM_CHECKOUT, status=1).stderr.split())
+
+
+def test_missing_program_is_named(tmp_path):
+    project = Project(tmp_path, "find_package(symship REQUIRED)", languages="NONE")
+    result = project.configure(FROM_CHECKOUT[0], "-DSYMSHIP_EXECUTABLE=/absent/symship", status=1)
+    assert "set SYMSHIP_EXECUTABLE" in " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_import_aar_survives_deletion_and_follows_the_aar(tmp_path, generator):
+    body = """
+        find_package(symship REQUIRED)
+        symship_import_aar("libs/base sdk.aar" NAME base)
+        symship_import_aar(libs/acme.aar)
+        add_library(app SHARED app.c)
+        target_link_libraries(app PRIVATE acme::x)
+        symship_add_symbols(app)"""
+    source = "#include <x.h>\n#include <base.h>\nint app(void) { return x() + VALUE; }\n"
+    project = Project(tmp_path / "sp ace", body, {"app.c": source}, cmake=OLDEST_CMAKE)
+    entries = prefab("acme", "base") | {
+        "prefab/modules/x/include/x.h": "int x(void);\n",
+        "prefab/modules/x/module.json": {"export_libraries": ["//base:headers"]},
+    }
+    entries |= prefab_library("x", "libx.so", android_library(tmp_path, "libx.so", "x"))
+    write_aar(project.source / "libs/acme.aar", entries)
+    base = write_aar(project.source / "libs/base sdk.aar", {"headers/base.h": "#define VALUE 1"})
+    tool = shutil.which("ninja" if generator == "Ninja" else "make")
+    arguments = ANDROID, RELEASE, f"-DCMAKE_MAKE_PROGRAM={tool}"
+    assert project.configure(*FROM_CHECKOUT, *arguments, generator=generator).stderr == ""
+    unpacked, app = project.build_folder / "symship-aar", project.build_folder / "libapp.so"
+
+    shutil.rmtree(unpacked)
+    project.build()
+    assert needed_by(app) == ["libx.so"]
+    next(unpacked.rglob("libx.so")).unlink()
+    project.build()
+
+    before = app.stat().st_mtime_ns
+    project.configure(generator=generator)
+    project.build()
+    assert app.stat().st_mtime_ns == before
+    write_aar(base, {"headers/base.h": "#error from the new AAR"})
+    assert "from the new AAR" in project.build(status=None)
+
+
+def test_import_aar_fails_with_the_cause_first(tmp_path):
+    body = "find_package(symship REQUIRED)\nsymship_import_aar(absent.aar)"
+    result = Project(tmp_path, body, languages="NONE").configure(*FROM_CHECKOUT, status=1)
+    assert first_error_line(result).startswith(f"error: {tmp_path}/source/absent.aar: ")
