@@ -32,6 +32,8 @@ symship_layer(cli EXECUTABLE symship
               USES base formats io store extractor uploader symbolicator exporter verifier
               PRIVATE symship_llvm CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+include(cmake/Package.cmake)
+
 if(SYMSHIP_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

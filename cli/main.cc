@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "cli/build_tables.h"
 #include "cli/command.h"
+#include "cli/command_reference.h"
 #include "uploader/open_store.h"
 
 namespace symship {
@@ -16,6 +17,7 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 constexpr unsigned kMaxJobs = 1024;
+constexpr std::string_view kExamplesHeading = "Examples:\n";
 
 struct NamedCommand {
   const char* name;
@@ -32,6 +34,39 @@ void accept_only(CLI::Option* option, const std::vector<std::string>& choices,
                  const char* separator) {
   option->type_name(fmt::format("{}", fmt::join(choices, separator)))
       ->check(CLI::IsMember(choices).description(""));
+}
+
+OptionReference reference_of(const CLI::Option& option) {
+  OptionReference reference{
+      .value_name = option.get_expected_max() == 0 ? "" : option.get_type_name(),
+      .help = option.get_description(),
+      .is_required = option.get_required(),
+      .repeats = option.get_expected_max() > 1 ||
+                 option.get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll};
+  for (const std::string& name : option.get_snames()) reference.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) reference.names.push_back("--" + name);
+  if (reference.names.empty()) reference.names.push_back(option.get_name());
+  return reference;
+}
+
+int generate(const std::string& format, const CLI::App& app) {
+  std::vector<CommandReference> commands;
+  for (const CLI::App* subcommand : app.get_subcommands({})) {
+    CommandReference& command = commands.emplace_back(
+        CommandReference{.name = subcommand->get_name(),
+                         .summary = subcommand->get_description(),
+                         .examples = subcommand->get_footer().substr(kExamplesHeading.size())});
+    for (const CLI::Option* option : subcommand->get_options()) {
+      command.options.push_back(reference_of(*option));
+    }
+  }
+  Console console(/*json=*/false);
+  console.print(format == "man"    ? man_page(app.get_description(), commands)
+                : format == "bash" ? bash_completions(commands)
+                : format == "zsh"  ? zsh_completions(commands)
+                                   : fish_completions(commands));
+  console.flush();
+  return 0;
 }
 
 int run_command(Command& command, bool json) {
@@ -68,6 +103,9 @@ int run(int argc, char** argv) {
                "symship");
   app.set_version_flag("--version", "symship " SYMSHIP_VERSION);
   app.require_subcommand(0, 1);
+  std::string generated;
+  Arguments(app).choice("--generate", generated, {"man", "bash", "zsh", "fish"},
+                        "Print the man page, or completions for a shell");
   bool json = false;
   unsigned jobs = job_count();
   for (const auto& [name, command] : commands) {
@@ -84,6 +122,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
+  if (!generated.empty()) return generate(generated, app);
   set_job_count(jobs);
   set_table_builder(build_tables);
   for (const auto& [name, command] : commands) {
@@ -96,7 +135,7 @@ int run(int argc, char** argv) {
 }  // namespace
 
 void Arguments::describe(const std::string& summary, const std::string& examples) {
-  app_.description(summary)->footer("Examples:\n" + examples);
+  app_.description(summary)->footer(std::string(kExamplesHeading) + examples);
 }
 
 void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
