@@ -140,23 +140,23 @@ def complete_in_fish(prefix, line):
 
 
 def complete_in_zsh(prefix, line):
-    """zsh completes only on a terminal, so it types the line into one and reads the list."""
+    """zsh completes only on a terminal, so this types the line into one and inserts all matches."""
     script = r"""
         zmodload zsh/zpty
         export FOLDER=$1
         zpty shell zsh -f -i
-        zpty -w shell 'fpath=($FOLDER $fpath); autoload compinit; compinit -u -D; LISTMAX=999
-            list() { zle list-choices; print -l "" END$?; exit }; zle -N list; bindkey "^I" list
-            zstyle ":completion:*" verbose no; PS1=RE""ADY'
+        zpty -w shell 'fpath=($FOLDER $fpath); autoload compinit; compinit -u -D
+            insert_all() { compstate[insert]=all }; comppostfuncs=(insert_all)
+            show() { zle complete-word; print -r "<""<$BUFFER>"">" }; zle -N show
+            bindkey "^I" show; PS1=RE""ADY'
         zpty -r shell ignored '*READY*'
         zpty -w -n shell "$2"$'\t'
-        zpty -r shell output '*END[0-9]*'
+        zpty -r shell output '*>>*'
         print -r -- $output"""
     folder = prefix / "share/zsh/site-functions"
-    terminal = os.environ | {"TERM": "vt100"}
-    output = run("zsh", "-f", "-c", script, "zsh", folder, line, env=terminal, timeout=60).stdout
-    words = re.sub(r"\x1b\[[?0-9]*\w", " ", output).split()
-    return [word for word in words if word not in line.split() and not word.startswith("END")]
+    output = run("zsh", "-f", "-c", script, "zsh", folder, line, timeout=60).stdout
+    words = re.search("<<(.*)>>", output)[1].split()
+    return [word.rstrip("=") for word in words[line.count(" ") :]]
 
 
 @pytest.mark.parametrize("complete", [complete_in_bash, complete_in_fish, complete_in_zsh])
