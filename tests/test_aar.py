@@ -252,7 +252,7 @@ def test_components_versions_and_dependencies(tmp_path, library):
     assert "needs the package peer" in symship("aar", acme, "--out", out).stderr
     assert "acme needs the package peer" in first_error_line(attempt("REQUIRED c", status=1))
     symship("aar", acme, write_aar(tmp_path / "peer.aar", peer), "--out", out)
-    assert attempt("2 REQUIRED c").stderr == ""
+    assert "acme::" not in attempt("2 REQUIRED c").stderr
     assert "acme::cxx has c++_static linked in" in attempt("REQUIRED").stderr
     assert "SYMSHIP_AAR_STL" in first_error_line(attempt("REQUIRED cxx", status=1))
     attempt("REQUIRED cxx", "-DSYMSHIP_AAR_STL=any")

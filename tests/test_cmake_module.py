@@ -212,6 +212,11 @@ def test_failed_extraction_fails_every_build_until_it_works(tmp_path, generator)
     assert (project.build_folder / "symship-bundle/releases/2.0.json").exists()
 
 
+def test_verify_passes_over_a_service_that_cannot_be_read(tmp_path):
+    project = configured(tmp_path, "symship_add_symbols(game UPLOAD bugsnag://)", RELEASE)
+    assert "cannot be read back" in project.build("--target", "symship-verify")
+
+
 def test_sources_are_stored_on_request(tmp_path):
     project = configured(tmp_path, "symship_add_symbols(game SOURCES)", RELEASE)
     project.build()
@@ -268,6 +273,13 @@ def test_wrong_use_says_what_to_do(tmp_path, call, message):
         symship_add_symbols({call})"""
     project = Project(tmp_path, GAME + body, SOURCES, languages="NONE")
     assert message in " ".join(project.configure(*FROM_CHECKOUT, status=1).stderr.split())
+
+
+def test_build_for_another_binary_format_only_warns(tmp_path):
+    body = "find_package(symship REQUIRED)\nadd_executable(app main.c)\nset(APPLE TRUE)\n"
+    project = Project(tmp_path, body + "symship_add_symbols(app)", SOURCES)
+    assert "stores nothing for app" in project.configure(*FROM_CHECKOUT).stderr
+    assert not (project.build_folder / "symship-bundle").exists()
 
 
 def test_missing_program_is_named(tmp_path):
