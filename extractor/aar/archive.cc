@@ -8,7 +8,7 @@
 namespace symship {
 namespace {
 
-const Blob& checked_zip(const Blob& content) {
+Blob checked_zip(Blob content) {
   if (!ZipReader::is_zip(content.bytes())) fail("not an AAR or jar: it is no zip file");
   return content;
 }
