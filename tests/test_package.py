@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tarfile
+import warnings
 
 import pytest
 
@@ -81,10 +82,14 @@ def test_clone_builds_and_installs(tmp_path):
     run("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), clone)
     cache = (BUILD / "CMakeCache.txt").read_text()
     same_tools = re.findall(r"^CMAKE_(?:CXX_COMPILER_LAUNCHER|EXE_LINKER_FLAGS):.*", cache, re.M)
-    options = {"cwd": clone, "env": os.environ | {"CCACHE_BASEDIR": str(clone)}, "timeout": 3600}
+    log = tmp_path / "ccache.log"
+    caching = {"CCACHE_BASEDIR": str(clone), "CCACHE_STATSLOG": str(log)}
+    options = {"cwd": clone, "env": os.environ | caching, "timeout": 3600}
     run("cmake", "--preset", "test", *(f"-D{each}" for each in same_tools), **options)
     run("cmake", "--build", "build", "--target", "symship", **options)
     run("cmake", "--install", "build", "--prefix", prefix, **options)
+    if not log.exists() or log.read_text().split().count("cache_miss") > 10:
+        warnings.warn("slow: the compiler cache lacked the clone's objects", stacklevel=1)
     shutil.rmtree(clone)
     do_the_main_job(tmp_path, prefix)
 
@@ -104,6 +109,8 @@ def test_docs_list_what_the_program_needs(prefix):
     section = text.split("## What it needs to run")[1].split("\n## ")[0]
     listed = set(re.findall(r"`(lib[\w+]+)\.so`", section))
     needed = {name.split(".so")[0] for name in needed_by(prefix / "bin/symship")}
+    on_demand = re.findall(rb"\0(lib\w+)\.so\.\d+(?=\0)", (prefix / "bin/symship").read_bytes())
+    needed |= {name.decode() for name in on_demand}
     assert {name for name in needed if not name.startswith("ld-linux")} == listed
 
 
