@@ -1,5 +1,6 @@
 #include "base/crc32.h"
 
+#define ZLIB_CONST
 #include <zlib.h>
 
 namespace symship {

@@ -5,13 +5,41 @@ function(symship_set_options target)
     target_compile_options(${target} PRIVATE /W4 /utf-8 $<$<BOOL:${SYMSHIP_WERROR}>:/WX>)
   else()
     # GCC 12 reports overlapping copies that cannot happen inside std::string (GCC bug 105651).
+    # In a batch it also takes every source for a header, and warns of its private types.
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> -ffunction-sections -fdata-sections
+      "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage>"
+      -ffunction-sections -fdata-sections
       $<$<BOOL:${SYMSHIP_WERROR}>:-Werror>)
   endif()
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
   endif()
+endfunction()
+
+# With SYMSHIP_BATCHES, replaces the sources in a list by one file for each folder that includes them
+# all, so that the standard headers are compiled once for each folder. Unlike CMake's unity build it
+# writes no absolute paths, which would keep a compiler cache from serving another checkout.
+function(symship_batch list)
+  if(NOT SYMSHIP_BATCHES)
+    return()
+  endif()
+  set(batches "")
+  list(FILTER ${list} INCLUDE REGEX "\\.cc$")
+  foreach(source IN LISTS ${list})
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    cmake_path(GET source PARENT_PATH folder)
+    string(REPLACE "/" "_" batch "${folder}")
+    list(APPEND batches ${batch})
+    string(APPEND text_of_${batch}
+           "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+  endforeach()
+  list(REMOVE_DUPLICATES batches)
+  set(files "")
+  foreach(batch IN LISTS batches)
+    list(APPEND files "${PROJECT_BINARY_DIR}/batches/${batch}.cc")
+    file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/batches/${batch}.cc" CONTENT "${text_of_${batch}}")
+  endforeach()
+  set(${list} ${files} PARENT_SCOPE)
 endfunction()
 
 # Makes one target of the sources under a top-level folder. Configuring fails if any of them
@@ -30,6 +58,7 @@ function(symship_layer folder)
     endforeach()
   endforeach()
 
+  symship_batch(sources)
   if(arg_EXECUTABLE)
     set(target ${arg_EXECUTABLE})
     add_executable(${target} ${sources})

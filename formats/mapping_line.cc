@@ -7,12 +7,12 @@
 namespace symship {
 namespace {
 
-using Kind = MappingLine::Kind;
+using LineKind = MappingLine::Kind;
 
 constexpr size_t kNotFound = std::string_view::npos;
 
 MappingLine malformed(std::string_view cause) {
-  return {.kind = Kind::malformed, .text = cause};
+  return {.kind = LineKind::malformed, .text = cause};
 }
 
 // Takes "NUMBER :" off the start of `text`.
@@ -47,7 +47,7 @@ bool has_punctuation(std::string_view name) {
 
 // Kotlin allows spaces in names, so only the punctuation that shapes a line is checked.
 MappingLine parse_member(std::string_view signature, std::string_view obfuscated) {
-  MappingLine line{.kind = Kind::field, .obfuscated = obfuscated};
+  MappingLine line{.kind = LineKind::field, .obfuscated = obfuscated};
   if (const std::optional<int32_t> first = take_number_and_colon(signature)) {
     const std::optional<int32_t> last = take_number_and_colon(signature);
     if (!last) return malformed("expected two line numbers before the method, as in 1:3:");
@@ -56,7 +56,7 @@ MappingLine parse_member(std::string_view signature, std::string_view obfuscated
   if (const size_t open = signature.find('('); open != kNotFound) {
     const size_t close = signature.rfind(')');
     if (close == kNotFound || close < open) return malformed("the parameters lack their ')'");
-    line.kind = Kind::method;
+    line.kind = LineKind::method;
     line.parameters = trim(signature.substr(open + 1, close - open - 1));
     const std::string_view rest = trim_start(signature.substr(close + 1));
     if (!rest.empty() && !parse_source_lines(rest, line)) {
@@ -82,7 +82,7 @@ MappingLine parse_mapping_line(std::string_view line) {
   if (line.empty()) return {};
   if (consume_prefix(line, "#")) {
     line = trim_start(line);
-    return {.kind = line.starts_with('{') ? Kind::metadata : Kind::comment, .text = line};
+    return {.kind = line.starts_with('{') ? LineKind::metadata : LineKind::comment, .text = line};
   }
   const size_t arrow = line.rfind("->");
   if (arrow == kNotFound) return malformed("expected '->'");
@@ -93,7 +93,7 @@ MappingLine parse_mapping_line(std::string_view line) {
   if (left.empty() || right.empty()) return malformed("expected a name on each side of '->'");
   if (!is_class) return parse_member(left, right);
   if (has_punctuation(left) || has_punctuation(right)) return malformed("invalid class name");
-  return {.kind = Kind::class_name, .original = left, .obfuscated = right};
+  return {.kind = LineKind::class_name, .original = left, .obfuscated = right};
 }
 
 bool may_be_class_line(std::string_view line) {

@@ -22,7 +22,7 @@ std::set<std::string> mapping_ids(const Json& record) {
   return ids;
 }
 
-ReleasedBinary binary_from_json(const Json& json) {
+ReleasedBinary released_binary_from_json(const Json& json) {
   const std::optional<Arch> arch = kArchNames.parse(json.at("arch").get<std::string>());
   const std::optional<BuildId> id = BuildId::parse(json.at("build_id").get<std::string>());
   if (!arch) fail("the release holds an unknown architecture; a newer symship may read it");
@@ -90,7 +90,7 @@ Release parse_release(std::string_view json, std::string_view key) {
     Release release{.name = record.at("name"), .mappings = mapping_ids(record)};
     check_owner(key, release_key(release.name), release.name);
     for (const Json& binary : record.at("binaries")) {
-      release.binaries.insert(binary_from_json(binary));
+      release.binaries.insert(released_binary_from_json(binary));
     }
     return release;
   });

@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc *.h)
+symship_batch(sources)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE symship_extractor symship_uploader symship_symbolicator
                       GTest::gtest_main)

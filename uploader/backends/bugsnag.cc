@@ -220,11 +220,11 @@ class BugsnagDestination : public Destination {
   HttpClient http_;
 };
 
-const DestinationKind kKind(kScheme, kScheme,
-                            [](const std::string& location,
-                               Diagnostics&) -> std::unique_ptr<Destination> {
-                              return std::make_unique<BugsnagDestination>(location);
-                            });
+const DestinationKind kBugsnag(kScheme, kScheme,
+                               [](const std::string& location,
+                                  Diagnostics&) -> std::unique_ptr<Destination> {
+                                 return std::make_unique<BugsnagDestination>(location);
+                               });
 
 }  // namespace
 }  // namespace symship

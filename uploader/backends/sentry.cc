@@ -181,11 +181,11 @@ class SentryDestination : public Destination {
   std::optional<SentryChunkUploader> chunks_;
 };
 
-const DestinationKind kKind(kSentryScheme, "sentry://ORG/PROJECT",
-                            [](const std::string& location,
-                               Diagnostics& diagnostics) -> std::unique_ptr<Destination> {
-                              return std::make_unique<SentryDestination>(location, diagnostics);
-                            });
+const DestinationKind kSentry(kSentryScheme, "sentry://ORG/PROJECT",
+                              [](const std::string& location,
+                                 Diagnostics& diagnostics) -> std::unique_ptr<Destination> {
+                                return std::make_unique<SentryDestination>(location, diagnostics);
+                              });
 
 }  // namespace
 }  // namespace symship
