@@ -6,10 +6,8 @@
 #include <cstdio>
 
 #include "base/parallel.h"
-#include "cli/build_tables.h"
 #include "cli/command.h"
 #include "cli/command_reference.h"
-#include "uploader/open_store.h"
 
 namespace symship {
 namespace {
@@ -124,7 +122,6 @@ int run(int argc, char** argv) {
   }
   if (!generated.empty()) return generate(generated, app);
   set_job_count(jobs);
-  set_table_builder(build_tables);
   for (const auto& [name, command] : commands) {
     if (app.got_subcommand(name)) return run_command(*command, json);
   }

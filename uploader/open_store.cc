@@ -13,14 +13,11 @@ namespace {
 
 constexpr std::string_view kDebuginfodPrefix = "debuginfod+";
 
-TableBuilder table_builder = nullptr;
-
 std::unique_ptr<Store> open_remote_store(const std::string& location,
                                          const std::shared_ptr<FileCache>& cache,
                                          Diagnostics& diagnostics) {
   const auto open_debuginfod = [&](const std::string& url, SharedLogin login) {
-    if (table_builder == nullptr) throw std::logic_error("set_table_builder() was not called");
-    return open_debuginfod_store(open_http_objects(url, login), cache, table_builder, diagnostics);
+    return open_debuginfod_store(open_http_objects(url, login), cache, diagnostics);
   };
   if (location.starts_with(kDebuginfodPrefix)) {
     return open_debuginfod(location.substr(kDebuginfodPrefix.size()), SharedLogin::withheld);
@@ -43,10 +40,6 @@ std::unique_ptr<Store> open_remote_store(const std::string& location,
 }
 
 }  // namespace
-
-void set_table_builder(TableBuilder builder) {
-  table_builder = builder;
-}
 
 Stores open_stores(std::span<const std::string> locations, Diagnostics& diagnostics) {
   Stores stores;

@@ -7,6 +7,7 @@
 #include "io/checksum.h"
 #include "io/output_file.h"
 #include "store/folder_store.h"
+#include "uploader/stores/build_tables.h"
 
 namespace symship {
 namespace {
@@ -49,11 +50,8 @@ class BuildMessages : public Diagnostics {
 class DebuginfodStore : public Store {
  public:
   DebuginfodStore(std::unique_ptr<ObjectStore> objects, std::shared_ptr<FileCache> cache,
-                  TableBuilder builder, Diagnostics& diagnostics)
-      : objects_(std::move(objects)),
-        cache_(std::move(cache)),
-        builder_(builder),
-        diagnostics_(diagnostics) {}
+                  Diagnostics& diagnostics)
+      : objects_(std::move(objects)), cache_(std::move(cache)), diagnostics_(diagnostics) {}
 
   std::string location() const override { return objects_->location(); }
   std::optional<std::string> read_record(std::string_view) override { return std::nullopt; }
@@ -166,7 +164,7 @@ class DebuginfodStore : public Store {
       if (path && file == kDebugInfoFile) has_debug_file = true;
       return path;
     };
-    builder_(*id, fetch, bundle.root(), messages);
+    build_tables(*id, fetch, bundle.root(), messages);
     if (!has_any) return std::nullopt;
     if (!messages.failure().empty()) throw Error(messages.failure());
     std::optional<Manifest> manifest = bundle.find(key);
@@ -192,7 +190,6 @@ class DebuginfodStore : public Store {
 
   std::unique_ptr<ObjectStore> objects_;
   std::shared_ptr<FileCache> cache_;
-  TableBuilder builder_;
   Diagnostics& diagnostics_;
   std::mutex mutex_;
   std::map<std::string, Slot> entries_;
@@ -201,10 +198,9 @@ class DebuginfodStore : public Store {
 }  // namespace
 
 std::unique_ptr<Store> open_debuginfod_store(std::unique_ptr<ObjectStore> objects,
-                                             std::shared_ptr<FileCache> cache, TableBuilder builder,
+                                             std::shared_ptr<FileCache> cache,
                                              Diagnostics& diagnostics) {
-  return std::make_unique<DebuginfodStore>(std::move(objects), std::move(cache), builder,
-                                           diagnostics);
+  return std::make_unique<DebuginfodStore>(std::move(objects), std::move(cache), diagnostics);
 }
 
 }  // namespace symship

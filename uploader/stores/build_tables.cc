@@ -1,4 +1,4 @@
-#include "cli/build_tables.h"
+#include "uploader/stores/build_tables.h"
 
 #include "base/byte_reader.h"
 #include "base/error.h"

@@ -12,9 +12,8 @@ namespace symship {
 // Downloads "debuginfo" or "executable" of a build id to a file. Empty if the server has none.
 using FetchFile = std::function<std::optional<Path>(const BuildId& id, std::string_view file)>;
 
-// Makes the entry of `id` in the folder `bundle`, from what `fetch` gives. It is the extractor's
-// job, which this layer cannot call.
-using TableBuilder = void (*)(const BuildId& id, const FetchFile& fetch, const Path& bundle,
-                              Diagnostics& diagnostics);
+// Makes the entry of `id` in the folder `bundle`, from what `fetch` gives.
+void build_tables(const BuildId& id, const FetchFile& fetch, const Path& bundle,
+                  Diagnostics& diagnostics);
 
 }  // namespace symship
