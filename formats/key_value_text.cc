@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
-std::vector<std::string_view> trimmed_lines(std::string_view text) {
+std::vector<std::string_view> raw_lines(std::string_view text) {
   if (text.size() > kMaxKeyValueTextSize) {
     fail("is larger than the limit of {} MiB", kMaxKeyValueTextSize >> 20);
   }
@@ -23,8 +23,13 @@ std::vector<std::string_view> trimmed_lines(std::string_view text) {
     lines.push_back(text.substr(0, text.find_first_of("\r\n")));
     text.remove_prefix(lines.back().size());
     text.remove_prefix(std::min<size_t>(text.size(), text.starts_with("\r\n") ? 2 : 1));
-    lines.back() = trim(lines.back());
   }
+  return lines;
+}
+
+std::vector<std::string_view> trimmed_lines(std::string_view text) {
+  std::vector<std::string_view> lines = raw_lines(text);
+  for (std::string_view& line : lines) line = trim(line);
   return lines;
 }
 
@@ -86,20 +91,33 @@ KeyValues parse_properties(std::string_view text) {
   return values;
 }
 
+std::vector<IniLine> ini_lines(std::string_view text) {
+  std::vector<IniLine> lines;
+  size_t number = 0;
+  for (const std::string_view raw : raw_lines(text)) {
+    const std::string_view content = trim(raw);
+    IniLine line{.number = ++number, .indent = raw.size() - trim_start(raw).size()};
+    if (is_blank_or_comment(content, "#;")) continue;
+    const bool has_bracket = content.starts_with('[');
+    const size_t end = has_bracket ? content.find(']') : content.find_first_of("=:");
+    line.is_section = has_bracket && end != kNone;
+    line.name = trim(content.substr(0, end).substr(line.is_section ? 1 : 0));
+    if (!has_bracket && end != kNone) line.value = trim(content.substr(end + 1));
+    lines.push_back(line);
+  }
+  return lines;
+}
+
 KeyValues parse_ini(std::string_view text) {
   KeyValues values;
   std::string prefix;
-  size_t number = 0;
-  for (const std::string_view line : trimmed_lines(text)) {
-    ++number;
-    if (is_blank_or_comment(line, "#;")) continue;
-    const size_t end = line.starts_with('[') ? line.find(']') : line.find_first_of("=:");
-    if (end == kNone) fail("line {} is neither [section] nor key=value", number);
-    if (line.starts_with('[')) {
-      prefix = std::string(trim(line.substr(1, end - 1))) + '.';
+  for (const IniLine& line : ini_lines(text)) {
+    if (line.is_section) {
+      prefix = std::string(line.name) + '.';
+    } else if (line.value) {
+      values[prefix + std::string(line.name)] = quoted_part(*line.value).value_or(*line.value);
     } else {
-      const std::string_view value = trim(line.substr(end + 1));
-      values[prefix + std::string(trim(line.substr(0, end)))] = quoted_part(value).value_or(value);
+      fail("line {} is neither [section] nor key=value", line.number);
     }
   }
   return values;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "extractor/mapping/manifest_uuid.h"
 #include "extractor/mapping/mapping_text.h"
+#include "formats/key_value_text.h"
 #include "io/zip_reader.h"
 
 namespace symship {
@@ -69,16 +70,10 @@ void add_id(std::string_view text, AppIds& app) {
 }
 
 void read_properties(std::string_view text, AppIds& app) {
-  consume_prefix(text, kByteOrderMark);
-  while (!text.empty()) {
-    std::string_view line = trim(take_line(text));
-    if (!consume_prefix(line, "io.sentry.ProguardUuids") && !consume_prefix(line, "mapping.id")) {
-      continue;
-    }
-    line = trim_start(line);
-    if (!consume_prefix(line, "=") && !consume_prefix(line, ":")) continue;
+  KeyValues values = parse_properties(text);
+  for (const char* key : {"io.sentry.ProguardUuids", "mapping.id"}) {
     // sentry-cli joins several with '|'.
-    std::string ids(line);
+    std::string& ids = values[key];
     std::ranges::replace(ids, '|', '\n');
     for (std::string_view rest = ids; !rest.empty();) add_id(take_line(rest), app);
   }

@@ -8,13 +8,14 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "formats/key_value_text.h"
 #include "io/blob.h"
 #include "uploader/http/url.h"
 
 namespace symship {
 namespace {
 
-using Section = std::map<std::string, std::string, std::less<>>;
+using Section = KeyValues;
 using Sections = std::map<std::string, Section, std::less<>>;
 
 constexpr std::string_view kExportAdvice =
@@ -22,32 +23,23 @@ constexpr std::string_view kExportAdvice =
 
 // INI, where a key without a value opens an indented block: "s3 =" and "  endpoint_url = x" give
 // the key "s3.endpoint_url".
-Sections parse_aws_file(llvm::StringRef text) {
-  text.consume_front("\xef\xbb\xbf");
-  if (text.contains('\0')) fail("is not UTF-8 text; save it again as UTF-8");
+Sections parse_aws_file(std::string_view text) {
   Sections sections;
   std::string section;
   std::string block;
   size_t block_indent = 0;
-  llvm::SmallVector<llvm::StringRef> lines;
-  llvm::SplitString(text, lines, "\r\n");
-  for (const llvm::StringRef raw : lines) {
-    const llvm::StringRef line = raw.trim();
-    if (line.empty() || line.starts_with("#") || line.starts_with(";")) continue;
-    const size_t indent = raw.size() - raw.ltrim().size();
-    if (indent <= block_indent) block.clear();
-    if (line.starts_with("[")) {
-      const auto [kind, name] = llvm::getToken(line.drop_front().split(']').first);
+  for (const IniLine& line : ini_lines(text)) {
+    if (line.indent <= block_indent) block.clear();
+    const std::string key = llvm::StringRef(line.name).lower();
+    if (line.is_section) {
+      const auto [kind, name] = llvm::getToken(line.name);
       section = llvm::StringRef(kind.str() + " " + name.trim(" \t\"'").str()).rtrim();
       sections[section];
-      continue;
-    }
-    const auto [key, value] = line.split('=');
-    if (value.empty() && block.empty()) {
-      block = key.trim().lower() + ".";
-      block_indent = indent;
-    } else {
-      sections[section][block + key.trim().lower()] = value.trim();
+    } else if (line.value == "" && block.empty()) {
+      block = key + ".";
+      block_indent = line.indent;
+    } else if (line.value) {
+      sections[section][block + key] = *line.value;
     }
   }
   return sections;
