@@ -192,3 +192,11 @@ def test_a_progress_bar_shows_on_a_terminal_only(new_store, game_bundle):
     os.close(terminal)
     assert re.search(bar, shown)
     assert store.symship(*command[1:]).stderr == ""
+
+
+@pytest.mark.parametrize("location", ["s3:/bucket/x", "sentry:acme/game", "bugsnag"])
+def test_a_mistyped_url_is_not_taken_for_a_folder(games, tmp_path, location):
+    result = symship("upload", games.rich, "--to", location, cwd=tmp_path, status=1)
+    assert f"./{location}" in result.stderr and tree(tmp_path) == {}
+    symship("upload", games.rich, "--to", f"./{location}", cwd=tmp_path)
+    assert tree(tmp_path / location) == tree(games.rich)

@@ -127,6 +127,18 @@ def test_an_interrupted_upload_keeps_the_files_it_finished(remote_store, game_bu
     assert remote_store.holds(game_bundle)
 
 
+@pytest.mark.parametrize("refused", ["debuginfo", "symbols"])
+def test_a_refused_richer_file_leaves_the_stored_one(remote_store, games, refused):
+    remote_store.upload(games.poor)
+    before = remote_store.whole_entry()
+    remote_store.front.on(f"PUT .*/{refused}$", answer(413), times=1)
+    assert "413" in remote_store.upload(games.rich, status=1)["errors"]
+    after = remote_store.whole_entry()
+    assert after.keys() == before.keys() and after[refused] == before[refused]
+    remote_store.upload(games.rich)
+    assert remote_store.holds(games.rich)
+
+
 def kill_at_request(store, bundle, number):
     """Kills an upload just after the server has acted on its request of that number."""
     reached = threading.Event()

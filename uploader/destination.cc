@@ -20,6 +20,14 @@ std::map<std::string_view, Kind>& kinds_by_prefix() {
   return kinds;
 }
 
+// "sentry", or "s3:/bucket" as tools that tidy paths leave it. Taken for a folder, it would give a
+// green build whose symbols vanish with the build machine.
+void refuse_mistyped_url(const std::string& location) {
+  const std::string scheme = location.substr(0, location.find(':'));
+  if (!kinds_by_prefix().contains(scheme + "://")) return;
+  fail("write {}://... or, for a folder of this name, ./{}", scheme, location);
+}
+
 }  // namespace
 
 Blob Parcel::open(std::string_view file) const {
@@ -53,7 +61,10 @@ DestinationKind::DestinationKind(std::string_view prefix, std::string_view examp
 std::unique_ptr<Destination> open_destination(const std::string& location,
                                               Diagnostics& diagnostics) {
   if (location.empty()) fail("the destination is empty");
-  if (!is_url(location)) return open_folder_destination(to_path(location));
+  if (!is_url(location)) {
+    refuse_mistyped_url(location);
+    return open_folder_destination(to_path(location));
+  }
   for (const auto& [prefix, kind] : kinds_by_prefix()) {
     if (location.starts_with(prefix)) return kind.open(location, diagnostics);
   }
@@ -69,6 +80,10 @@ std::string destination_examples() {
 }
 
 std::string printable_location(const std::string& location) {
+  // Where a kind takes no address, what stands in its place is most likely a key.
+  for (const auto& [prefix, kind] : kinds_by_prefix()) {
+    if (kind.example == prefix && location.starts_with(prefix)) return std::string(prefix);
+  }
   return is_url(location) ? printable_url(location) : location;
 }
 

@@ -34,9 +34,14 @@ void EntryChange::apply(RemoteLock& lock) {
   std::vector<std::string>& names = plan_.files_to_write;
   parcel_.progress.expect(parcel_.progress.bytes_sent() + parcel_.size_of(names));
   withdraw_replaced_files(lock);
-  run_concurrently(names.size(), kFilesAtOnce, [&](size_t i) {
-    if (!send_file(lock, names[i])) names[i].clear();
-  });
+  try {
+    run_concurrently(names.size(), kFilesAtOnce, [&](size_t i) {
+      if (!send_file(lock, names[i])) names[i].clear();
+    });
+  } catch (const Error&) {
+    relist_withdrawn_files(lock);
+    throw;
+  }
   std::erase(names, "");
   replace_document(objects_, lock, manifest_key_, write_manifest(plan_.merged), stored_.etag);
 }
@@ -45,12 +50,38 @@ void EntryChange::withdraw_replaced_files(RemoteLock& lock) {
   if (!stored_.manifest) return;
   Manifest reduced = *stored_.manifest;
   for (const std::string& name : plan_.files_to_write) {
+    if (reduced.files.erase(name) == 0) continue;
     // Opening checks the replacement before the stored file is given up for it.
-    if (reduced.files.erase(name) != 0) (void)parcel_.open(name);
+    (void)parcel_.open(name);
+    withdrawn_.push_back(name);
   }
-  if (reduced == stored_.manifest) return;
+  if (withdrawn_.empty()) return;
   stored_.etag =
       replace_document(objects_, lock, manifest_key_, write_manifest(reduced), stored_.etag);
+}
+
+// Otherwise a server that refuses the richer file, say for its size, would cost the poorer one.
+void EntryChange::relist_withdrawn_files(RemoteLock& lock) {
+  if (withdrawn_.empty() || !stored_.manifest) return;
+  Manifest whole = plan_.merged;
+  whole.files = stored_.manifest->files;
+  try {
+    for (const std::string& name : withdrawn_) {
+      const std::string key = file_key(whole.key(), name);
+      const std::optional<ObjectInfo> found = objects_.head(key);
+      whole.files.erase(name);
+      for (const StoredFile* version :
+           {parcel_.manifest.file(name), stored_.manifest->file(name)}) {
+        if (!found || !is_left_over(key, *found, *version)) continue;
+        whole.files[name] = *version;
+        break;
+      }
+    }
+    lock.renew();
+    replace_document(objects_, lock, manifest_key_, write_manifest(whole), stored_.etag);
+  } catch (const std::exception&) {
+    return;  // The failure that led here is the one to report.
+  }
 }
 
 bool EntryChange::is_left_over(const std::string& key, const ObjectInfo& found,

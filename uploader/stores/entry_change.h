@@ -6,6 +6,8 @@
 //   1. files that are about to be replaced are taken out of the manifest,
 //   2. each file is written and looked at again,
 //   3. the merged manifest is written and read back.
+//
+// If a file cannot be written, those of step 1 that are still whole are listed again.
 
 #include "formats/manifest_merge.h"
 #include "uploader/destination.h"
@@ -25,6 +27,7 @@ class EntryChange {
 
  private:
   void withdraw_replaced_files(RemoteLock& lock);
+  void relist_withdrawn_files(RemoteLock& lock);
   // False if an interrupted run had sent it already.
   bool send_file(RemoteLock& lock, const std::string& name);
   bool is_left_over(const std::string& key, const ObjectInfo& found, const StoredFile& file);
@@ -35,6 +38,7 @@ class EntryChange {
   RemoteManifest stored_;
   Damage damage_;
   MergePlan plan_;
+  std::vector<std::string> withdrawn_;
   bool is_needed_ = false;
 };
 
