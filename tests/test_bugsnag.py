@@ -7,7 +7,7 @@ import pytest
 from support.apps import r8_mapping
 from support.bugsnag_stand_in import API_KEY, BugsnagStandIn, compression_types
 from support.cli import extract, run, symship, symship_json
-from support.libraries import address_of, build_id, library
+from support.libraries import address_of, build_id, dwz_libraries, library
 from support.stand_in import CUT, Reply
 from support.toolchain import llvm
 
@@ -154,6 +154,7 @@ def test_a_wrong_key_and_a_size_cap_fail(bugsnag, bundle):
     [
         ("bugsnag://", {"BUGSNAG_API_KEY": None}, "set BUGSNAG_API_KEY"),
         (f"bugsnag://?apiKey={API_KEY}", {}, "the known ones are appId"),
+        (f"bugsnag://{API_KEY}", {}, "the key goes in BUGSNAG_API_KEY"),
         ("bugsnag://127.0.0.1", {}, "the key goes in BUGSNAG_API_KEY"),
         ("bugsnag://?versionCode=", {}, "versionCode is empty"),
         ("bugsnag://?platform=ios", {}, "android or linux"),
@@ -162,3 +163,17 @@ def test_a_wrong_key_and_a_size_cap_fail(bugsnag, bundle):
 def test_wrong_settings_are_refused_before_any_request(bugsnag, bundle, to, variables, message):
     assert message in upload(bugsnag, bundle, to=to, status=1, **variables)["errors"][0]
     assert bugsnag.log == []
+
+
+def test_a_debug_file_poorer_than_its_entry_is_refused(bugsnag, forms, tmp_path):
+    extract(forms.stripped, out=tmp_path / "bundle")
+    extract(forms.whole, "--only", "symbols", out=tmp_path / "bundle")
+    assert "needs the debuginfo file" in upload(bugsnag, tmp_path / "bundle", status=1)["errors"][0]
+    assert bugsnag.log == []
+
+
+def test_a_dwz_file_is_not_taken(bugsnag, tmp_path):
+    pair, _ = dwz_libraries(tmp_path / "built")
+    symship("extract", tmp_path / "built", "--out", tmp_path / "bundle")
+    assert upload(bugsnag, tmp_path / "bundle")["not_taken"] == 1
+    assert set(bugsnag.uploads) == {build_id(each) for each in pair}

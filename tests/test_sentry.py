@@ -8,7 +8,7 @@ import pytest
 from support.apps import MAP_UUID, dex, r8_mapping, sentry_asset
 from support.bugsnag_stand_in import compression_types
 from support.cli import SYMSHIP, extract, run, symship, symship_json
-from support.libraries import SOURCES, library, objcopy, write_zip
+from support.libraries import SOURCES, dwz_libraries, library, objcopy, write_zip
 from support.sentry_stand_in import MIB, TOKEN, SentryStandIn
 from support.stand_in import CUT, Reply
 from support.toolchain import build_once, link
@@ -192,6 +192,30 @@ def test_a_poorer_file_never_replaces_a_richer_one(sentry, forms, tmp_path):
     assert sentry.records == kept
     assert upload(sentry, tmp_path / "whole")["sent"] == 1
     assert features(sentry) == [ALL_FEATURES]
+
+
+def test_exported_names_do_not_replace_a_symbol_table_without_unwind_data(sentry, forms, tmp_path):
+    extract(forms.stripped, out=tmp_path / "stripped")
+    names = objcopy(forms.symtab, tmp_path / "libx.so.sym", "--only-keep-debug")
+    assert sentry.sentry_cli("debug-files", "upload", "--wait", names).returncode == 0
+    kept = sentry.records[:]
+    assert features(sentry) == [["symtab"]]
+    upload(sentry, tmp_path / "stripped")
+    assert sentry.records == kept
+
+
+def test_a_debug_file_poorer_than_its_entry_is_refused(sentry, forms, tmp_path):
+    extract(forms.stripped, out=tmp_path / "bundle")
+    extract(forms.whole, "--only", "symbols", out=tmp_path / "bundle")
+    assert "needs the debuginfo file" in upload(sentry, tmp_path / "bundle", status=1)["errors"][0]
+
+
+def test_a_dwz_file_is_not_taken(sentry, tmp_path):
+    dwz_libraries(tmp_path / "built")
+    symship("extract", tmp_path / "built", "--out", tmp_path / "bundle")
+    report = upload(sentry, tmp_path / "bundle")
+    assert (report["sent"], report["not_taken"], len(sentry.records)) == (2, 1, 2)
+    assert ["is in a dwz file" in warning for warning in report["warnings"]] == [True, True]
 
 
 def test_what_sentry_cannot_use_is_said(sentry, forms, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 from support.cli import SYMSHIP, extract, manifest_of, run, symship, symship_json, tree
 from support.elf_image import SHF_ALLOC, ElfImage
-from support.libraries import SOURCES, address_of, build_id, library, objcopy
+from support.libraries import SOURCES, address_of, build_id, dwz_libraries, library, objcopy
 from support.toolchain import build_once, link, llvm
 
 ANSWER = "169\n"
@@ -155,9 +155,8 @@ def test_gdb_finds_the_debug_file_in_a_served_bundle(tmp_path, forms):
 
 def test_a_dwz_file_gets_an_entry_that_gdb_finds(tmp_path):
     built, bundle = tmp_path / "built", tmp_path / "bundle"
-    pair = [library(built / f"lib{n}.so", f"-DVERSION={n}", cc="gcc") for n in (1, 2)]
-    run("dwz", "-m", built / "common.debug", *pair)
-    shared_id = build_id(built / "common.debug")
+    pair, shared_file = dwz_libraries(built)
+    shared_id = build_id(shared_file)
     result = symship_json("extract", built, "--out", bundle, "--strip-to", tmp_path / "ship")
     assert [module["name"] for module in result["modules"]] == ["lib1.so", "lib2.so"]
     (shared,) = result["dwz_files"]
@@ -165,7 +164,7 @@ def test_a_dwz_file_gets_an_entry_that_gdb_finds(tmp_path):
     assert result["warnings"] == []
     assert symship_json("info", bundle)["dwz_files"][0]["advice"] == []
 
-    (built / "common.debug").unlink()
+    shared_file.unlink()
     output = gdb(tmp_path / "ship" / "lib1.so", "whatis zeroed", env=served(bundle, tmp_path))
     assert "type = int [1000]" in output
     warnings = symship("extract", pair[0], "--only", "debuginfo", "--out", tmp_path / "b").stderr

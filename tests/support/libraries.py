@@ -22,6 +22,13 @@ def objcopy(source, output, *flags):
     return Path(output)
 
 
+def dwz_libraries(folder):
+    """Two libraries, and the dwz file that they share."""
+    pair = [library(folder / f"lib{n}.so", f"-DVERSION={n}", cc="gcc") for n in (1, 2)]
+    run("dwz", "-m", folder / "common.debug", *pair)
+    return pair, folder / "common.debug"
+
+
 class Forms:
     """One binary: whole, stripped, with only its symbol table, and as objcopy's debug file."""
 

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "formats/store_layout.h"
 #include "store/records.h"
 
 namespace symship {
@@ -17,6 +18,16 @@ Blob with_zlib_sections(const DebugFile& file) {
 DebugFile open_for_service(const Parcel& parcel, std::string_view file) {
   const BinaryIdentity& binary = parcel.manifest.binary;
   return {parcel.open(file), fmt::format("{} {}", binary.name, kArchNames[binary.arch])};
+}
+
+SymbolLevel level_for_service(const Manifest& entry, std::string_view service) {
+  const StoredFile* debug_file = entry.file(kDebugInfoFile);
+  const SymbolLevel level = debug_file != nullptr ? debug_file->richness.level : SymbolLevel::none;
+  // An earlier run may have left the debug file of a stripped copy in the bundle.
+  if (entry.symbol_level() >= SymbolLevel::symtab && level < entry.symbol_level()) {
+    fail("{} needs the debuginfo file, which --only left out", service);
+  }
+  return level;
 }
 
 Blob mapping_text(const Parcel& parcel) {

@@ -12,6 +12,9 @@ DebugFile open_for_service(const Parcel& parcel, std::string_view file);
 // For a service that cannot read zstd sections.
 Blob with_zlib_sections(const DebugFile& file);
 
+// What the entry's debug file offers. Throws if the entry has symbols that this file lacks.
+SymbolLevel level_for_service(const Manifest& entry, std::string_view service);
+
 // The plain text of a mapping's entry.
 Blob mapping_text(const Parcel& parcel);
 

@@ -96,11 +96,8 @@ class BugsnagDestination : public Destination {
     const BinaryIdentity& binary = parcel.manifest.binary;
     const std::string name(kDebugInfoFile);
     // Bugsnag keeps the first file with an id, so this one would shut out the real symbols.
-    if (parcel.manifest.symbol_level() < SymbolLevel::symtab) {
+    if (level_for_service(parcel.manifest, "Bugsnag") < SymbolLevel::symtab) {
       return Receipt::not_taken("it has no symbols other than exported names");
-    }
-    if (!parcel.manifest.files.contains(name)) {
-      fail("Bugsnag needs the debuginfo file, which --only left out");
     }
     if (binary.id_is_fallback) {
       fail("has no build id, which Bugsnag needs to match a crash; link with -Wl,--build-id=sha1");

@@ -56,15 +56,10 @@ class SentryDestination : public Destination {
   bool is_recent_server() const { return chunks_->limits().accept.contains("proguard"); }
 
   Receipt deliver_binary(const Parcel& parcel) {
-    const StoredFile* debug_file = parcel.manifest.file(kDebugInfoFile);
-    const SymbolLevel level =
-        debug_file != nullptr ? debug_file->richness.level : SymbolLevel::none;
+    const SymbolLevel level = level_for_service(parcel.manifest, "Sentry");
     // Sentry does not tell exported names from a full symbol table. Sending a stripped library as
     // itself, and never as a debug file, lets `verify` tell.
     const std::string name(level >= SymbolLevel::symtab ? kDebugInfoFile : kExecutableFile);
-    if (debug_file == nullptr && parcel.manifest.symbol_level() >= SymbolLevel::symtab) {
-      fail("Sentry needs the debuginfo file, which --only left out");
-    }
     if (parcel.manifest.file(name) == nullptr) {
       return Receipt::not_taken("it has no symbols, and the bundle does not hold its executable");
     }
@@ -119,6 +114,8 @@ class SentryDestination : public Destination {
       theirs.insert(file.features.begin(), file.features.end());
       their_level = std::max(their_level, file.level());
     }
+    // Sentry would take our exported names for as good as their symbol table, and delete that.
+    if (level < SymbolLevel::symtab && their_level == SymbolLevel::symtab) return true;
     if (theirs.empty() || !std::ranges::includes(theirs, ours)) return false;
     if (level < SymbolLevel::symtab || level < their_level) return true;
     // A fallback id stays the same when line numbers change.
