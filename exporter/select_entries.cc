@@ -68,6 +68,8 @@ std::vector<FoundFile> select_entries(const Selection& selection, const Stores& 
     try {
       std::optional<FoundFile> found = find_richest(stores, key, file, diagnostics);
       if (!found) fail("{}: no store has its {} file; extract the binary", description, file);
+      if (found->manifest.binary.is_dwz_file())
+        fail("{}: is a dwz file, not a binary", description);
       entries.push_back(std::move(*found));
     } catch (const Error& error) {
       diagnostics.error(error.what());

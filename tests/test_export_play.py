@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from support.cli import extract, run, symship, symship_json
-from support.libraries import address_of, build_id, library
+from support.libraries import address_of, build_id, dwz_libraries, library
 from support.toolchain import llvm
 
 
@@ -101,3 +101,13 @@ def test_an_empty_or_damaged_export_leaves_the_old_zip(forms, tmp_path):
 def test_an_unknown_format_is_wrong_usage(tmp_path):
     result = symship("export", "apple", "--store", tmp_path, "--out", tmp_path / "x", status=2)
     assert "use one of: " in result.stderr and "play" in result.stderr
+
+
+def test_a_dwz_file_is_no_library(tmp_path):
+    _, shared = dwz_libraries(tmp_path / "built")
+    bundle, out = tmp_path / "bundle", tmp_path / "symbols.zip"
+    symship("extract", tmp_path / "built", "--out", bundle)
+    report = export(store=bundle, out=out)
+    assert [file["name"] for file in report["files"]] == ["lib1.so", "lib2.so"]
+    assert "is in a dwz file" in report["warnings"][0]
+    assert "is a dwz file" in export(build_id(shared), store=bundle, out=out, status=1)["errors"][0]

@@ -15,7 +15,7 @@ from support.apps import (
     sentry_asset,
 )
 from support.cli import extract, symship, symship_json
-from support.libraries import SOURCES, build_id, library, objcopy, write_zip
+from support.libraries import SOURCES, build_id, dwz_libraries, library, objcopy, write_zip
 from support.stand_in import Reply
 from support.toolchain import build_once, link
 
@@ -208,6 +208,21 @@ def test_lost_and_damaged_files_are_found(forms, tmp_path):
 
     partial = stored(tmp_path / "partial", forms.whole, "--only", "unwind,executable")
     assert causes(only(verify(forms.stripped, store=partial, status=1))) == ["files_missing"]
+
+
+def test_a_debug_file_alone_gets_a_note(forms, tmp_path):
+    store = stored(tmp_path, forms.whole, "--only", "debuginfo")
+    assert causes(only(verify(forms.stripped, store=store)), "notes") == ["files_missing"]
+
+
+def test_a_bundle_is_not_taken_for_the_app(store):
+    assert verify(store, store=store, status=1)["libraries"] == []
+
+
+def test_a_dwz_file_is_no_library(tmp_path):
+    dwz_libraries(tmp_path / "built")
+    report = verify(tmp_path / "built", "--deep", store=stored(tmp_path, tmp_path / "built"))
+    assert [item["name"] for item in report["libraries"]] == ["lib1.so", "lib2.so"]
 
 
 def test_unwind_data_is_a_gap_only_on_request(forms, tmp_path):

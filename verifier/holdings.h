@@ -18,6 +18,7 @@ struct HeldBinary {
   uint64_t skipped_units = 0;
   uint64_t skipped_unwind_records = 0;
   bool has_symbol_file = true;
+  bool lacks_own_table = false;  // which `symbolicate` needs, and other tools do not
   bool has_unwind_data = false;
   Damage damage;
   // What shows that it is another binary with the same id.

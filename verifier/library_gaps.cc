@@ -118,6 +118,12 @@ void add_shortfalls(const ShippedLibrary& library, const HeldBinary& held,
   };
   const std::optional<Problem> of_symbols = problem_of_symbols(library, held);
   add(true, of_symbols);
+  if (!of_symbols && held.lacks_own_table) {
+    finding.notes.push_back({Cause::files_missing,
+                             "its entry has no symbols file: debuggers and crash services can use "
+                             "it, but `symbolicate` and `lookup` cannot",
+                             "extract the unstripped library without --only, and upload"});
+  }
   if (!of_symbols) add(required.lines, problem_of_lines(library, held));
   add(required.unwind_data, problem_of_unwinding(library, held));
 }

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "extractor/mapping/mapping_text.h"
 #include "extractor/object/module.h"
+#include "formats/store_layout.h"
 
 namespace symship {
 namespace {
@@ -18,6 +19,11 @@ constexpr std::string_view kSymbolsInBundle =
 
 std::string folder_name(const InputFile& file) {
   return to_text(to_path(file.relative_path).parent_path().filename());
+}
+
+// A bundle that was taken for the app would always be found to cover itself.
+bool is_in_entry(std::string_view path) {
+  return to_path(path).parent_path().parent_path().filename() == kBuildIdFolder;
 }
 
 // Empty for a file that no process loads.
@@ -126,6 +132,7 @@ ShippedApps read_shipped_apps(std::span<const Path> paths, Diagnostics& diagnost
   // Those are for the Play Console and never reach a device, so they are not even unpacked.
   std::set<std::string> symbols_in_app;
   const auto wanted = [&](std::string_view path, Bytes start) {
+    if (is_in_entry(path)) return false;
     const size_t folder = path.find(kSymbolsInBundle);
     if (folder == std::string_view::npos) {
       return ObjectFile::is_object(start) || path.ends_with(".so") || is_app_part(path);

@@ -66,6 +66,7 @@ class StoreHoldings : public Holdings {
         .skipped_units = symbols != nullptr ? symbols->skipped : 0,
         .skipped_unwind_records = unwind != nullptr ? unwind->skipped : 0,
         .has_symbol_file = symbols != nullptr || has_debug_file,
+        .lacks_own_table = symbols == nullptr,
         .has_unwind_data = unwind != nullptr || (has_unwind_sections && library.has_unwind_data),
         .damage = store_.find_damage(*entry, check_),
         .conflict = find_conflict(entry->binary, *library.binary)};
