@@ -32,5 +32,19 @@ TEST(ZipWriter, LibzipReadsWhatWasWritten) {
   }
 }
 
+TEST(ZipWriter, MoreEntriesThanSixteenBitsCountNeedZip64) {
+  constexpr size_t kCount = (1 << 16) + 1;
+  const Blob content(ByteVector{'x'});
+  OutputFile output = OutputFile::temporary();
+  ZipWriter zip(output);
+  for (size_t i = 0; i < kCount; ++i) zip.add(std::to_string(i), content);
+  zip.finish();
+
+  const ZipReader reader(Blob::map_written(output));
+  ASSERT_EQ(reader.entries().size(), kCount);
+  EXPECT_EQ(reader.entries().back().name, std::to_string(kCount - 1));
+  EXPECT_EQ(as_text(reader.read(reader.entries().back()).bytes()), "x");
+}
+
 }  // namespace
 }  // namespace symship
