@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "extractor/report_failure.h"
 #include "extractor/sources/store_sources.h"
 
 namespace symship {
@@ -21,28 +22,29 @@ EntryExtras::EntryExtras(const ExtractOptions& options, const SideFiles& side_fi
   // An earlier run may have put copies of the generated C++ into the bundle.
   if (!options.il2cpp.empty())
     maps_ = il2cpp::read_maps(options.il2cpp, {bundle.root()}, diagnostics);
-  if (options.sources) report_failure_of([&] { finder_.emplace(*options.sources); });
+  if (options.sources) report_failure_of(diagnostics_, [&] { finder_.emplace(*options.sources); });
 }
 
 void EntryExtras::add_to(ExtractedModule& result, const Module& module) {
   if (result.manifest.binary.is_dwz_file()) return;
-  report_failure_of([&] {
+  report_failure_of(diagnostics_, [&] {
     const auto fit = maps_ ? il2cpp::fit_maps(*maps_, result.manifest, bundle_) : std::nullopt;
     if (!fit) return;
     has_il2cpp_input_ = true;
     add_table(result, *fit);
   });
-  report_failure_of([&] { add_sources(result, &module.richest()); });
+  report_failure_of(diagnostics_, [&] { add_sources(result, &module.richest()); });
 }
 
 std::vector<ExtractedModule> EntryExtras::finish() {
   std::vector<il2cpp::FittedEntry> fitted;
   if (maps_ && !has_il2cpp_input_) {
-    report_failure_of([&] { fitted = il2cpp::fit_to_bundle(*maps_, bundle_, diagnostics_); });
+    report_failure_of(diagnostics_,
+                      [&] { fitted = il2cpp::fit_to_bundle(*maps_, bundle_, diagnostics_); });
   }
   std::vector<ExtractedModule> results;
   for (const il2cpp::FittedEntry& each : fitted) {
-    report_failure_of([&] {
+    report_failure_of(diagnostics_, [&] {
       ExtractedModule result{.manifest = each.entry};
       add_table(result, each.fit);
       add_sources(results.emplace_back(std::move(result)), nullptr);
@@ -92,14 +94,6 @@ NamedFiles EntryExtras::files_named_by(const Manifest& entry, const ObjectFile* 
     files.merge(files_in_il2cpp_table(bundle_.open(entry, il2cpp::kStoredFile).bytes()));
   }
   return files;
-}
-
-void EntryExtras::report_failure_of(const std::function<void()>& action) const {
-  try {
-    action();
-  } catch (const std::runtime_error& error) {
-    diagnostics_.error(error.what());
-  }
 }
 
 }  // namespace symship

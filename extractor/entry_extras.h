@@ -31,7 +31,6 @@ class EntryExtras {
   // `input` may be null.
   void add_sources(ExtractedModule& result, const ObjectFile* input);
   NamedFiles files_named_by(const Manifest& entry, const ObjectFile* input) const;
-  void report_failure_of(const std::function<void()>& action) const;
 
   const SideFiles& side_files_;
   FolderStore& bundle_;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "extractor/report_failure.h"
 #include "io/zip_reader.h"
 
 namespace symship {
@@ -42,15 +43,6 @@ class Searcher {
   std::vector<InputFile> take_files() { return std::move(files_); }
 
  private:
-  template <typename Action>
-  void report_failure_of(Action action) {
-    try {
-      action();
-    } catch (const Error& error) {
-      diagnostics_.error(error.what());
-    }
-  }
-
   bool first_visit(const Path& path) {
     std::error_code missing;
     return visited_.insert(fs::canonical(path, missing)).second;
@@ -83,7 +75,7 @@ class Searcher {
   }
 
   void add_file(InputFile file) {
-    report_failure_of([&] {
+    report_failure_of(diagnostics_, [&] {
       const Blob content = file.content();
       if (ZipReader::is_zip(start_of(content))) {
         search_archive(file.origin, content, "", 1);
@@ -104,8 +96,9 @@ class Searcher {
         files_.push_back(std::move(file));
         continue;
       }
-      report_failure_of(
-          [&] { search_archive(file.origin, file.unpacked, file.relative_path + '/', depth + 1); });
+      report_failure_of(diagnostics_, [&] {
+        search_archive(file.origin, file.unpacked, file.relative_path + '/', depth + 1);
+      });
     }
   }
 
@@ -115,7 +108,7 @@ class Searcher {
     for (const ZipReader::Entry& entry : with_context(origin, [&] { return reader.entries(); })) {
       // macOS adds these when it zips a folder; they hold no more than file attributes.
       if (entry.is_link || entry.name.starts_with("__MACOSX/")) continue;
-      report_failure_of([&] {
+      report_failure_of(diagnostics_, [&] {
         const ByteVector start = with_context(origin + '!' + entry.name, [&] {
           return reader.read_start(entry, InputSearch::kStartSize);
         });
@@ -128,7 +121,7 @@ class Searcher {
     parallel_for(std::min<size_t>(job_count(), entries.size()), [&](size_t) {
       const ZipReader own_reader(archive);
       for (size_t i = next++; i < entries.size(); i = next++) {
-        report_failure_of([&] {
+        report_failure_of(diagnostics_, [&] {
           const std::string name = origin + '!' + entries[i].name;
           const Blob content = with_context(name, [&] { return own_reader.read(entries[i]); });
           files[i] = {.origin = name, .relative_path = entries[i].name, .unpacked = content};

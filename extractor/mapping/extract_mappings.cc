@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "extractor/mapping/mapping_packer.h"
 #include "extractor/mapping/mapping_text.h"
+#include "extractor/report_failure.h"
 #include "formats/store_layout.h"
 #include "io/checksum.h"
 #include "io/output_file.h"
@@ -54,7 +55,8 @@ class MappingExtractor {
     std::vector<std::optional<size_t>> places;
     for (const InputFile& input : inputs.mappings) {
       places.emplace_back();
-      report_failure_of([&] { places.back() = add_staged(stage(input, bundle_, diagnostics_)); });
+      has_failed_ |= !report_failure_of(
+          diagnostics_, [&] { places.back() = add_staged(stage(input, bundle_, diagnostics_)); });
     }
     for (AppIds& app : inputs.apps) {
       if (app.own_mapping && !places[*app.own_mapping]) continue;
@@ -65,7 +67,7 @@ class MappingExtractor {
   }
 
   void add_file(const Path& path) {
-    report_failure_of([&] {
+    has_failed_ |= !report_failure_of(diagnostics_, [&] {
       MappingInputs inputs = open_mapping_input(path, diagnostics_);
       if (inputs.mappings.empty()) fail("{}: is an archive that holds no mapping", to_text(path));
       add(std::move(inputs));
@@ -86,22 +88,13 @@ class MappingExtractor {
     for (const AppIds& app : apps_) tie_to_its_mapping(app);
     std::vector<ExtractedMapping> results;
     for (const StagedMapping& staged : staged_) {
-      report_failure_of([&] { results.push_back(commit_one(staged)); });
+      has_failed_ |=
+          !report_failure_of(diagnostics_, [&] { results.push_back(commit_one(staged)); });
     }
     return results;
   }
 
  private:
-  template <typename Action>
-  void report_failure_of(Action action) {
-    try {
-      action();
-    } catch (const Error& error) {
-      diagnostics_.error(error.what());
-      has_failed_ = true;
-    }
-  }
-
   // The same mapping may come twice, as a file and in an AAB.
   size_t add_staged(StagedMapping added) {
     for (size_t i = 0; i < staged_.size(); ++i) {
