@@ -103,6 +103,9 @@ def test_any_log_prefix(game, form):
         "#{n:02} pc {pc:016x}  " + APK + " (offset 0x8000) (BuildId: {id})",
         "\tat libgame.0x{pc:x}(Native Method)",
         "libgame.{pc:08x}(Unknown:-2)",
+        "#{n:02} pc {pc:#x} split_config.arm64_v8a.apk (main.run + 8) (BuildId: {id})",
+        "{n} #{n:02} pc {pc:016x} /data/app/x/libgame.so [arm64-v8a::0123abcd]",
+        "{n} #{n:02} pc {pc:016x} /data/app/x/libgame.so ({symbol}+{offset}) [arm64-v8a]",
     ],
 )
 def test_forms_of_a_frame(game, form):
@@ -119,6 +122,22 @@ def test_unity_frames_that_give_a_symbol_for_the_pc(game):
     (first, _, _), _, (_, symbol, offset) = game.stack
     text = f"at libgame.0x{first:x}(Native Method)\nat libgame.{symbol}({symbol}:{offset})\n"
     assert places(text, "--store", game.store) == [*GAME_STACK[:2], GAME_STACK[-1]]
+
+
+def test_a_line_that_lost_its_id_has_that_of_its_stack(game, other):
+    crash = other.backtrace().replace(f" (BuildId: {other.id})", "", 1)
+    report = symbolicate(crash, "--store", game.store)
+    assert places_of(frames_of(report)) == []
+    assert report["missing"] == [{"module": "libgame.so", "build_id": other.id}]
+
+
+def test_unitys_java_error_is_of_the_build_that_its_crash_log_named(game, other):
+    log = game.tombstone() + f"java.lang.Error: {STARS}\n"
+    log += "".join(f"\tat libgame.{pc:#x}(Native Method)\n" for pc, _, _ in game.stack)
+    assert places(log, "--store", other.store) == []
+    report = symbolicate(log, "--store", other.store, "--store", game.store)
+    assert places_of(frames_of(report)) == GAME_STACK * 2
+    assert "the log's earlier frames" in report["warnings"][0]
 
 
 def test_threads_of_a_tombstone_and_of_an_anr_dump(game):

@@ -1,5 +1,6 @@
 """symbolicate on whole logs: real ones, mixed ones, live ones and large ones."""
 
+import gzip
 import os
 import pty
 import random
@@ -7,6 +8,7 @@ import re
 import select
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -60,10 +62,22 @@ def test_text_without_frames_is_kept_and_is_a_failure(game):
     text = (
         "#1 fan of pc games\nvalues[0x10]\nread 4 bytes [0x7f001000]\nmoved (base+0x10)\n"
         "#0  0x00401136 in main () at a.c:3\n    #00  ff88c8a4  00000000\ncalled Shop.Open()\n"
+        "#1  0x00401146 in run ()\n"
     )
     result = symship("symbolicate", "--store", game.store, input=text, status=1)
     assert result.stdout == text
     assert "no stack frame was recognised" in result.stderr
+
+
+def test_packed_crashes_are_refused_by_name(game, tmp_path):
+    with zipfile.ZipFile(tmp_path / "zip", "w") as archive:
+        archive.writestr("tombstone_00", game.tombstone())
+    (tmp_path / "gzip").write_bytes(gzip.compress(game.tombstone().encode()))
+    (tmp_path / "protobuf").write_bytes(b"\x08\x01\x12\x06google")
+    for kind in ("zip", "gzip", "protobuf"):
+        result = symship("symbolicate", tmp_path / kind, "--store", game.store, status=1)
+        assert result.stdout == ""
+        assert f" {kind}" in result.stderr.split(f"{kind}: is", 1)[1]
 
 
 def test_native_frames_without_a_source_of_symbols_get_advice(game):

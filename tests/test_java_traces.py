@@ -165,3 +165,29 @@ def test_proguards_crash_reads_as_the_original_programs(optimization, tmp_path):
     symship("extract", "--mapping", mapping, "--release", "1", "--out", tmp_path / "store")
     result = symbolicate(obfuscated, "--store", tmp_path / "store", "--release", "1")
     assert (result.stdout, result.stderr) == (original, "")
+
+
+def test_a_coloured_log_is_retraced_and_keeps_its_colours(store):
+    def coloured(text):
+        return "".join(f"\x1b[38;5;196mE Runtime: {line}\x1b[0m\n" for line in text.splitlines())
+
+    result = symbolicate(coloured(f"a\n\tat a.b(r8-map-id-{OLD}:1)"), "--store", store)
+    assert result.stdout == coloured("shop.Old\n\tat shop.Old.run(Old.java:10)")
+
+
+@pytest.mark.parametrize("heading", ["Exception {}: boom", "Exception {}:", "Caused by {}"])
+def test_headings_of_the_play_console_and_crashlytics(store, heading):
+    text = heading.format("a") + "\n  at a.b (SourceFile:1)\n"
+    result = symbolicate(text, "--store", store, "--release", "Old")
+    assert result.stdout == heading.format("shop.Old") + "\n  at shop.Old.run (Old.java:10)\n"
+
+
+def test_other_stacks_do_not_join_the_crashed_thread(store):
+    frame = "\tat a.b(SourceFile:1)\n"
+    text = f"a: boom\n\nmore of it\n{frame}\n{frame}\nOkHttp Dispatcher:\n{frame}"
+    text += "nothing happened here\n" * 40 + frame
+    result = symbolicate(text, "--store", store, "--release", "Old", "--json")
+    assert [
+        (each["crashed"], each.get("name"), len(each["frames"]))
+        for each in json.loads(result.stdout)["threads"]
+    ] == [(True, None, 2), (False, "OkHttp Dispatcher", 1), (False, None, 1)]

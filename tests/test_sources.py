@@ -1,5 +1,6 @@
 """--sources: which files are stored, where clients find them, and what symbolicate shows."""
 
+import re
 import shutil
 
 import pytest
@@ -220,6 +221,15 @@ def test_symbolicate_shows_the_lines_around_the_crash(project, player, new_store
     assert " |" not in symbolicate("--context", 0)
     whole = symbolicate("--json", "--context", 100)
     assert '{"line":1,"text":"#include <stdint.h>"}' in whole and whole.count('"source"') == 2
+
+
+def test_a_later_crash_shows_its_source_however_deep_that_is(project, player):
+    library = build(project)
+    store_sources(library, cwd=project)
+    frame = re.search(r"#00 (pc .*\n)", crash_of(player, library))[1]
+    log = f"signal 11 (SIGSEGV)\n#00 {frame}signal 6 (SIGABRT)\n#00 pc 10 libc.so\n#01 {frame}"
+    result = symship("symbolicate", "--store", library.parent / "bundle", input=log)
+    assert result.stdout.count("// crashes here") == 2
 
 
 def test_a_damaged_source_is_not_shown(project, player):

@@ -42,7 +42,18 @@ void name_module(FrameLine& frame) {
   frame.name = last_part(path, "/!");
   const bool is_apk = frame.name.ends_with(".apk");
   frame.is_in_archive = is_apk || contains(path, "!");
-  frame.is_in_binary = !is_managed_code(frame.name) && !(is_apk && is_java_method(frame.symbol));
+  const bool is_bytecode = is_apk && frame.id.empty() && is_java_method(frame.symbol);
+  frame.is_in_binary = !is_managed_code(frame.name) && !is_bytecode;
+}
+
+// Takes Bugly's " [arm64-v8a]" or " [arm64-v8a::HEX]" off the end.
+std::optional<Arch> take_abi(std::string_view& text) {
+  const size_t start = text.ends_with(']') ? text.rfind(" [") : kNowhere;
+  if (start == kNowhere) return std::nullopt;
+  const std::string_view abi = text.substr(start + 2);
+  const std::optional<Arch> arch = kAndroidAbiNames.parse(abi.substr(0, abi.find_first_of(":]")));
+  if (arch) text = trim_end(text.substr(0, start));
+  return arch;
 }
 
 // Reads what follows "#NN ".
@@ -50,6 +61,7 @@ std::optional<FrameLine> parse_pc_and_place(std::string_view text) {
   if (!consume_prefix(text, "pc") || take_spaces(text) == 0) return std::nullopt;
   FrameLine frame{.style = FrameStyle::android, .address = take_hex(text)};
   if (!frame.address || (take_spaces(text) == 0 && !text.empty())) return std::nullopt;
+  frame.arch = take_abi(text);
   frame.id = take_build_id(text);
   frame.path = take_path(text);
   if (consume_prefix(text, "(offset ")) {
@@ -60,6 +72,7 @@ std::optional<FrameLine> parse_pc_and_place(std::string_view text) {
   if (consume_prefix(text, "(")) {
     // Without its bracket the line was cut short, maybe within the number.
     if (consume_suffix(text, ")")) frame.symbol_offset = take_last_number(text, "+", 10);
+    take_last_number(text, " + ", 10);  // Crashlytics' own, which need not count from a symbol
     if (text != "???") frame.symbol = text;
   }
   name_module(frame);

@@ -35,7 +35,7 @@ std::optional<FrameLine> parse_frame_line(std::string_view line) {
   for (const auto parse : {parse_android_frame, parse_sanitizer_frame, parse_backtrace_frame,
                            parse_unity_frame, parse_dart_frame}) {
     if (std::optional<FrameLine> frame = parse(line)) {
-      frame->arch = arch_in_path(frame->path);
+      if (!frame->arch) frame->arch = arch_in_path(frame->path);
       return frame;
     }
   }

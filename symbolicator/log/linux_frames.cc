@@ -62,9 +62,10 @@ std::optional<FrameLine> parse_sanitizer_place(std::string_view text) {
   const bool has_module = frame.is_in_binary || module == "<unknown module>";
   if (has_module) text = trim_end(rest);
   take_source_place(text, frame);
-  // gdb's frames, which have " at " or " from ", are no sanitizer's.
-  if (!has_module && (!has_function || text.ends_with(" at") || contains(text, ") from ")))
-    return {};
+  // gdb's frames end in their arguments, " at FILE:LINE" or " from PATH".
+  const bool is_from_gdb = (frame.file.empty() && text.ends_with(')')) || text.ends_with(" at") ||
+                           contains(text, ") from ");
+  if (!has_module && (!has_function || is_from_gdb)) return {};
   consume_suffix(text, " <null>");
   if (text != "<null>") frame.symbol = text;
   return frame;

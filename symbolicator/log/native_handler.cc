@@ -85,6 +85,7 @@ class NativeHandler : public LineHandler {
     }
     frames_ = locator_.locate(lines_, headings_, log);
     if (!is_new_stack) return;
+    ++stack_;
     index_ = 0;
     was_interrupted_ = headings_.is_catchsegv();
     const std::optional<ReportedThread> thread = headings_.take_thread(lines_.front().style);
@@ -94,6 +95,7 @@ class NativeHandler : public LineHandler {
 
   void report(const FrameLine& line, NativeFrame frame, CrashOutput& output) {
     end_ = {line.style, line.number};
+    frame.stack = stack_;
     frame.index = index_++;
     frame.is_in_crashed_thread = is_crashed_;
     if (line.style == FrameStyle::backtrace) {
@@ -138,6 +140,7 @@ class NativeHandler : public LineHandler {
 
   // The stack.
   std::optional<StackEnd> end_;
+  size_t stack_ = 0;
   size_t index_ = 0;
   bool is_crashed_ = false;
   bool was_interrupted_ = false;  // true of the next frame

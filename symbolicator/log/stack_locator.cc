@@ -6,6 +6,8 @@
 namespace symship {
 namespace {
 
+constexpr size_t kMaxRememberedIds = 4096;
+
 bool needs_symbols(const FrameLine& line) {
   return line.is_in_binary && line.file.empty();
 }
@@ -24,7 +26,7 @@ StackLocator::StackLocator(ModuleFinder& modules, BinaryReaders readers, Diagnos
 
 std::vector<NativeFrame> StackLocator::locate(std::span<FrameLine> lines,
                                               const CrashHeadings& headings, LineReader& log) {
-  refused_.clear();
+  own_matches_.clear();
   complete(lines, headings, log);
   std::vector<NativeFrame> frames;
   // Two libraries may have one name, in different folders or at different offsets of an APK.
@@ -59,8 +61,17 @@ void StackLocator::complete(std::span<FrameLine> lines, const CrashHeadings& hea
   if (!arch && (is_in_tombstone || lines.front().style == FrameStyle::android)) {
     arch = headings.arch();
   }
+  std::map<std::string_view, BuildId> ids_by_path;
+  for (const FrameLine& line : lines) {
+    if (line.id.empty() || line.name.empty() || line.name.ends_with(".apk")) continue;
+    ids_by_path[line.path] = line.id;
+    if (last_ids_.size() == kMaxRememberedIds) last_ids_.clear();
+    last_ids_[line.name] = line.id;
+  }
   for (FrameLine& line : lines) {
     if (!line.arch) line.arch = arch;
+    // A long line is cut short by logcat, and loses its id.
+    if (line.id.empty() && ids_by_path.contains(line.path)) line.id = ids_by_path[line.path];
     if (!needs_symbols(line) || !line.id.empty()) continue;
     if (is_in_tombstone || (line.name.empty() && headings.is_catchsegv())) listing_.read_ahead(log);
     if (is_in_tombstone) line.id = listing_.id_of(line);
@@ -84,10 +95,22 @@ void StackLocator::name_program(FrameLine& line) {
   if (programs.size() == 1) line.name = programs[0];
 }
 
+// Unity logs a crash twice: with build ids, and then as a Java error, without ids or numbers.
+const ModuleMatch& StackLocator::find_module(CrashedModule module, const FrameLine& frame) {
+  const auto last = last_ids_.find(module.name);
+  if (frame.style != FrameStyle::android || frame.number || last == last_ids_.end()) {
+    return modules_.find(module);
+  }
+  module.id = last->second;
+  ModuleMatch& match = own_matches_.emplace_back(modules_.find(module));
+  match.name_found_in = "the log's earlier frames";
+  return match;
+}
+
 void StackLocator::locate_module(const CrashedModule& crashed, ModuleFrames frames,
                                  unsigned android_version,
                                  const std::function<NativeFrame&(const FrameLine*)>& result_of) {
-  const ModuleMatch* module = &modules_.find(crashed);
+  const ModuleMatch* module = &find_module(crashed, *frames.front());
   Placement placement{stated_addresses(frames)};
   try {
     if (is_unnamed_library(crashed)) module = &find_in_apk(crashed, frames, android_version);
@@ -159,7 +182,7 @@ const ModuleMatch& StackLocator::find_in_apk(CrashedModule module, ModuleFrames 
 const ModuleMatch& StackLocator::without_symbols(ModuleMatch module, std::string why) {
   module.symbols = nullptr;
   module.why_missing = std::move(why);
-  return refused_.emplace_back(std::move(module));
+  return own_matches_.emplace_back(std::move(module));
 }
 
 }  // namespace symship

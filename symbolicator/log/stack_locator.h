@@ -32,6 +32,7 @@ class StackLocator {
   void name_program(FrameLine& line);
   const ModuleMatch& find_in_apk(CrashedModule module, ModuleFrames frames, unsigned version);
   Placement place(ModuleFrames frames, const ModuleMatch& module, unsigned android_version);
+  const ModuleMatch& find_module(CrashedModule module, const FrameLine& frame);
   void locate_module(const CrashedModule& crashed, ModuleFrames frames, unsigned android_version,
                      const std::function<NativeFrame&(const FrameLine*)>& result_of);
   const ModuleMatch& without_symbols(ModuleMatch module, std::string why);
@@ -41,8 +42,9 @@ class StackLocator {
   SymbolIndex index_;
   Diagnostics& diagnostics_;
   ModuleListing listing_;
+  std::map<std::string, BuildId> last_ids_;  // that frames gave, by module name
   uint64_t listed_tombstone_ = 0;
-  std::deque<ModuleMatch> refused_;
+  std::deque<ModuleMatch> own_matches_;
   std::set<std::string> said_;
 };
 

@@ -23,6 +23,7 @@ struct NativeFrame {
   // stepped back into the call.
   bool is_return_address = false;
   std::string_view function;  // what the crash calls it, for when there are no symbols
+  size_t stack = 0;           // differs between the stacks of a log
   size_t index = 0;           // in its stack, from the innermost
   bool is_in_crashed_thread = false;
 };

@@ -39,8 +39,7 @@ class SourceStep : public FrameStep {
 
   void apply(const NativeFrame& native, const CodeLocation& /*location*/,
              std::vector<ReportedFrame>& frames) override {
-    // Frames without symbols do not come here, so a new stack need not start at 0.
-    if (native.index <= std::exchange(last_index_, native.index)) shown_ = Shown::nothing;
+    if (native.stack != std::exchange(stack_, native.stack)) shown_ = Shown::nothing;
     if (!native.is_in_crashed_thread) return;
     for (ReportedFrame& frame : frames) {
       const Shown kind =
@@ -71,7 +70,7 @@ class SourceStep : public FrameStep {
 
   uint32_t radius_;
   Diagnostics& diagnostics_;
-  size_t last_index_ = 0;
+  size_t stack_ = 0;
   Shown shown_ = Shown::nothing;
 };
 

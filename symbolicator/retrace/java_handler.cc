@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "symbolicator/retrace/retrace_frame.h"
 
 namespace symship {
@@ -158,7 +159,9 @@ class JavaHandler : public LineHandler {
   }
 
   bool handle_frame(std::string_view line, const JavaFrame& frame, CrashOutput& output) {
-    if (const auto thread = std::exchange(exception_, std::nullopt)) output.begin_thread(*thread);
+    if (const auto thread = std::exchange(next_thread_, std::nullopt)) output.begin_thread(*thread);
+    lines_since_stack_ = 0;
+    is_after_blank_ = false;
     std::string map_id = map_id_of(frame);
     if (map_id.empty()) map_id = upcoming_.map_id();
     if (!map_id.empty()) trace_map_id_ = map_id;
@@ -184,14 +187,31 @@ class JavaHandler : public LineHandler {
     return true;
   }
 
+  // Frames that no exception heads are still not those of whatever stack came before.
+  void pass_text(std::string_view line, std::optional<uint64_t> distance) {
+    line = trim(line);
+    const bool starts_paragraph = std::exchange(is_after_blank_, line.empty()) && !line.empty();
+    ++lines_since_stack_;
+    if (distance != 1 || next_thread_) return;
+    if (starts_paragraph) {
+      // Crashlytics lists the other threads so, each under its name.
+      if (line.ends_with(':')) line.remove_suffix(1);
+      next_thread_ = {.name = std::string(line)};
+    } else if (lines_since_stack_ > kMaxMessageLines) {
+      next_thread_ = ReportedThread();
+    }
+  }
+
   // `distance` is to the next frame, if that is near.
   bool handle_text(std::string_view line, std::optional<uint64_t> distance, CrashOutput& output) {
     if (const std::optional<std::string_view> name = parse_thread_name(line)) {
       output.begin_thread({.name = std::string(*name)});
-      exception_.reset();
+      next_thread_.reset();
+      lines_since_stack_ = 0;
       context_ = {};
       return false;
     }
+    pass_text(line, distance);
     const bool is_cause = continues_java_trace(line);
     const bool heads_frames = is_cause || distance == 1;
     std::string map_id = distance ? upcoming_.map_id() : "";
@@ -211,22 +231,23 @@ class JavaHandler : public LineHandler {
       return original;
     };
 
+    std::string_view r8_choice = exception_name_as_r8_reads_it(line);
+    if (!heads_frames && is_last_word(r8_choice, line)) r8_choice = {};
+
     std::string_view thrown;
     if (distance || is_cause) {
       thrown = first_class_in(exception_name_candidates(line, upcoming_.prefix()), [&](auto name) {
-        return heads_frames && !original_of(name).empty();
+        return (heads_frames || name == r8_choice) && !original_of(name).empty();
       });
     }
     if (!thrown.empty()) {
       const std::string_view original = original_of(thrown);
       context_ = {.thrown = std::string(thrown)};
-      exception_ = {.crashed = true,
-                    .exception = std::string(original.empty() ? thrown : original)};
+      next_thread_ = {.crashed = true,
+                      .exception = std::string(original.empty() ? thrown : original)};
     }
 
-    const std::string_view r8_choice = exception_name_as_r8_reads_it(line);
-    for (const std::string_view name :
-         {heads_frames || !is_last_word(r8_choice, line) ? r8_choice : "", thrown}) {
+    for (const std::string_view name : {r8_choice, thrown}) {
       const std::string_view original = original_of(name);
       if (original.empty()) continue;
       output.print_line(replaced(line, {{name, original}}));
@@ -240,7 +261,9 @@ class JavaHandler : public LineHandler {
   UpcomingFrames upcoming_;
   std::string trace_map_id_;  // holds for the exception's causes too
   bool has_seen_map_id_ = false;
-  std::optional<ReportedThread> exception_;  // until its first frame comes
+  std::optional<ReportedThread> next_thread_;  // until its first frame comes
+  uint64_t lines_since_stack_ = 0;
+  bool is_after_blank_ = false;
   RetraceContext context_;
   std::map<const Mapping*, bool> used_;  // whether it had any of the log's classes
 };

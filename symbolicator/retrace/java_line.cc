@@ -47,10 +47,21 @@ std::string_view without_module(std::string_view name) {
   return name.substr(name.rfind('/') + 1);
 }
 
+// `adb logcat -v color` ends every line with one.
+bool remove_last_color_code(std::string_view& text) {
+  if (!text.ends_with('m')) return false;
+  std::string_view rest = text.substr(0, text.size() - 1);
+  rest = rest.substr(0, rest.find_last_not_of("0123456789;") + 1);
+  if (!rest.ends_with("\x1b[")) return false;
+  text = rest.substr(0, rest.size() - 2);
+  return true;
+}
+
 // R8 allows any of Unicode's separators after a frame.
-std::string_view trim_unicode_spaces(std::string_view text) {
+std::string_view trim_line_end(std::string_view text) {
   while (true) {
     text = trim_end(text);
+    if (remove_last_color_code(text)) continue;
     const std::string_view last = text.substr(text.size() - std::min<size_t>(text.size(), 3));
     const bool is_wide = (last >= "\u2000" && last <= "\u200a") || last == "\u1680" ||
                          last == "\u2028" || last == "\u2029" || last == "\u202f" ||
@@ -62,12 +73,12 @@ std::string_view trim_unicode_spaces(std::string_view text) {
 
 // The line up to the ')' that ends a frame, or nothing if it cannot be one.
 std::string_view before_closing_bracket(std::string_view line) {
-  line = trim_unicode_spaces(line);
+  line = trim_line_end(line);
   if (line.ends_with(']')) {
     // Logback and Log4j add the class's jar.
     line = line.substr(0, std::min(line.rfind('['), line.size()));
     if (line.ends_with('~')) line.remove_suffix(1);
-    line = trim_unicode_spaces(line);
+    line = trim_line_end(line);
   }
   return line.ends_with(')') ? line.substr(0, line.size() - 1) : std::string_view();
 }
@@ -168,10 +179,15 @@ std::string_view exception_name_as_r8_reads_it(std::string_view line) {
 
 std::vector<std::string_view> exception_name_candidates(std::string_view line,
                                                         std::string_view frame_prefix) {
-  line = trim_unicode_spaces(line);
+  line = trim_line_end(line);
   std::vector<std::string_view> names;
   char previous = ':';
-  for (std::string_view rest = skip_spaces(line); !rest.empty() && names.size() < kMaxCandidates;) {
+  std::string_view rest = skip_spaces(line);
+  // The Play Console and Crashlytics put no colon after these.
+  if (consume_prefix(rest, "Exception ") || consume_prefix(rest, "Caused by ")) {
+    rest = skip_spaces(rest);
+  }
+  while (!rest.empty() && names.size() < kMaxCandidates) {
     const std::string_view name = whole_name_at_start_of(rest);
     const bool may_start_here =
         previous == ':' || previous == '"' || line.size() - rest.size() <= frame_prefix.size();
@@ -188,7 +204,7 @@ std::vector<std::string_view> exception_name_candidates(std::string_view line,
 
 bool continues_java_trace(std::string_view line) {
   return line.find("Caused by:") != kNotFound || line.find("Suppressed:") != kNotFound ||
-         line.find("[CIRCULAR REFERENCE:") != kNotFound;
+         line.find("[CIRCULAR REFERENCE:") != kNotFound || line.starts_with("Caused by ");
 }
 
 std::optional<std::string_view> parse_thread_name(std::string_view line) {
