@@ -7,6 +7,8 @@ from support.frames import compare, row_boundaries, shapes, symbol_table, text_a
 from support.googletest import googletest_library
 from support.toolchain import TARGETS, llvm
 
+TOMBSTONE = "-Wl,-z,dead-reloc-in-nonalloc=.debug_*"
+
 # compiler, target, linker, flags
 BUILDS = [
     *(("clang", target, "lld", f"-gdwarf-{n}") for target in TARGETS for n in (4, 5)),
@@ -34,9 +36,9 @@ BUILDS = [
     ("clang", "arm64", "lld", "-flto=thin"),
     ("clang", "thumb", "lld", "-flto=thin -Oz"),
     ("clang", "x86_64", "lld", "-fbasic-block-sections=all"),
-    ("clang", "x86_64", "lld", "-Wl,-z,dead-reloc-in-nonalloc=.debug_*=0xffffffffffffffff"),
-    ("clang", "x86_64", "lld", "-gdwarf-4 -Wl,-z,dead-reloc-in-nonalloc=.debug_*=0xfffffffffffffffe"),
-    ("clang", "x86", "lld", "-Wl,-z,dead-reloc-in-nonalloc=.debug_*=0xffffffff"),
+    ("clang", "x86_64", "lld", f"{TOMBSTONE}=0xffffffffffffffff"),
+    ("clang", "x86_64", "lld", f"-gdwarf-4 {TOMBSTONE}=0xfffffffffffffffe"),
+    ("clang", "x86", "lld", f"{TOMBSTONE}=0xffffffff"),
 ]  # fmt: skip
 
 

@@ -5,7 +5,6 @@ import re
 
 from harness.agreement import Symbols, differences
 from harness.elf import sections_of
-
 from support.cli import FIXTURES, extract, run, symship
 from support.toolchain import link, llvm
 
