@@ -20,6 +20,12 @@ Json to_json(const ReportedThread& thread) {
   if (thread.id != 0) json["id"] = thread.id;
   set_if_known(json, "name", thread.name);
   set_if_known(json, "exception", thread.exception);
+  set_if_known(json, "signal_code", thread.signal_code);
+  if (thread.fault_address) json["fault_address"] = fmt::format("{:#x}", *thread.fault_address);
+  for (const auto& [name, value] : thread.registers) {
+    json["registers"][name] = fmt::format("{:#x}", value);
+  }
+  set_if_known(json, "incomplete", thread.why_incomplete);
   return json;
 }
 
@@ -46,6 +52,8 @@ Json to_json(const ReportedFrame& frame) {
   for (const auto& [number, text] : frame.source) {
     json["source"].push_back({{"line", number}, {"text", text}});
   }
+  if (!frame.found_by.empty()) json["found_by"] = frame.found_by;
+  if (frame.repeats != 0) json["repeats"] = frame.repeats;
   return json;
 }
 

@@ -5,6 +5,7 @@
 #include "cli/given_binaries.h"
 #include "cli/mapping_option.h"
 #include "store/records.h"
+#include "symbolicator/dump/symbolicate_dump.h"
 #include "symbolicator/log/managed_handler.h"
 #include "symbolicator/log/native_handler.h"
 #include "symbolicator/native/frame_steps.h"
@@ -27,7 +28,7 @@ class SymbolicateCommand : public Command {
                        "  symship symbolicate crash.txt --module libgame.so --mapping mapping.txt\n"
                        "  adb logcat | symship symbolicate --store bundle --release app@1.2");
     arguments.text("CRASH", "", crash_, Need::optional,
-                   "The crash's text (default: standard input)");
+                   "Crash text (default: standard input), a core file or a minidump");
     arguments.list("-s,--store", "STORE", store_locations_, Need::optional,
                    "A bundle or store to take symbols from");
     arguments.text("--release", "NAME", release_name_, Need::optional,
@@ -64,7 +65,11 @@ class SymbolicateCommand : public Command {
     const std::unique_ptr<CrashPrinter> printer =
         console.wants_json() ? make_json_crash_printer(console) : make_text_crash_printer(console);
     try {
-      read_text(modules, resolver, std::move(mapping), *printer, console);
+      if (is_dump(to_path(crash_))) {
+        symbolicate_dump(to_path(crash_), stores_, modules, resolver, *printer, console);
+      } else {
+        read_text(modules, resolver, std::move(mapping), *printer, console);
+      }
     } catch (const Error& error) {
       if (!printer->has_frames()) throw;
       console.error(error.what());  // and what has been printed still gets its end

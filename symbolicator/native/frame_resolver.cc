@@ -8,7 +8,10 @@ namespace symship {
 namespace {
 
 ReportedFrame bare_frame(const NativeFrame& native) {
-  ReportedFrame frame{.address = native.address, .is_return_address = native.is_return_address};
+  ReportedFrame frame{.address = native.address,
+                      .is_return_address = native.is_return_address,
+                      .found_by = native.found_by,
+                      .repeats = native.repeats};
   if (const ModuleMatch* module = native.module) {
     frame.module = module->name;
     frame.build_id = module->id.hex();

@@ -26,6 +26,9 @@ struct NativeFrame {
   size_t stack = 0;           // differs between the stacks of a log
   size_t index = 0;           // in its stack, from the innermost
   bool is_in_crashed_thread = false;
+  // As in ReportedFrame.
+  std::string_view found_by;
+  size_t repeats = 0;
 };
 
 // Works on the frames of an address once they have been looked up.

@@ -16,6 +16,12 @@ struct ReportedThread {
   bool crashed = false;
   std::string exception;  // a Java class, a signal or a sanitizer's kind of error
   uint64_t id = 0;
+
+  // Of a thread in a dump.
+  std::string signal_code;
+  std::optional<uint64_t> fault_address;
+  std::vector<std::pair<std::string, uint64_t>> registers;
+  std::string why_incomplete;
 };
 
 // The generated C++ behind a frame of C#.
@@ -51,6 +57,10 @@ struct ReportedFrame {
   std::optional<CppFrame> cpp;
   std::string signature;           // of a C# method
   std::vector<SourceLine> source;  // the lines around `line`
+
+  // Of a frame that a stack walk found.
+  std::string_view found_by;
+  size_t repeats = 0;  // how often the recursion that it is part of goes round
 };
 
 struct MissingSymbols {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "symbolicator/dump/elf_image.h"
+#include "symbolicator/dump/process_dump.h"
+
+namespace symship {
+
+struct MappedFile {
+  AddressRange range;
+  bool is_start = false;  // of the file
+  std::string_view path;
+};
+
+// Sets the modules of a core whose memory and executable ranges have been read.
+void find_core_modules(const ElfImage& core, std::span<const MappedFile> files,
+                       TaggedWords auxiliary, ProcessDump& dump);
+
+}  // namespace symship

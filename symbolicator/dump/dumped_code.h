@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "formats/unwind_table.h"
+#include "symbolicator/dump/process_dump.h"
+#include "symbolicator/native/frame_resolver.h"
+#include "symbolicator/walk/process_code.h"
+
+namespace symship {
+
+// Joins a dump's modules to their tables in the stores. A module is looked for only when an address
+// in its code comes up.
+class DumpedCode : public ProcessCode {
+ public:
+  DumpedCode(const ProcessDump& dump, const Stores& stores, ModuleFinder& finder,
+             Diagnostics& diagnostics);
+
+  CodeFacts at(uint64_t address) override;
+  std::optional<uint64_t> function_start(uint64_t address) override;
+
+  // The module that holds a frame's instruction, and the frame's address in it.
+  NativeFrame locate(uint64_t pc, bool is_return_address);
+
+ private:
+  struct Module {
+    const DumpedModule* dumped = nullptr;
+    bool has_known_code = false;
+    // The rest is set when the module is opened.
+    const ModuleMatch* match = nullptr;
+    uint64_t bias = 0;
+    std::string table_origin;
+    Blob table_bytes;
+    std::optional<UnwindTable> table;
+    std::unordered_map<uint32_t, UnwindRule> rules;
+  };
+
+  Module* module_at(uint64_t address);
+  void open(Module& module);
+  const ModuleMatch& match(const DumpedModule& module);
+  void open_table(Module& module, const FoundFile& entry);
+  const UnwindRule* rule_at(Module& module, uint64_t address);
+
+  Arch arch_;
+  const Stores& stores_;
+  ModuleFinder& finder_;
+  Diagnostics& diagnostics_;
+  std::vector<AddressRange> executable_;
+  std::map<uint64_t, Module> modules_;  // by their start
+};
+
+}  // namespace symship

@@ -1,0 +1,40 @@
+#include "symbolicator/dump/minidump_context.h"
+
+#include "base/byte_reader.h"
+#include "base/error.h"
+
+namespace symship {
+
+Arch minidump_arch(uint16_t processor) {
+  switch (processor) {
+    case 0:
+      return Arch::x86;
+    case 5:
+      return Arch::arm;
+    case 9:
+      return Arch::x86_64;
+    case 12:
+    case 0x8003:  // Breakpad's, from before Microsoft gave it a number
+      return Arch::arm64;
+    case 0x8006:
+      return Arch::riscv64;
+    default:
+      fail("its processor, {:#x}, is not arm64, armv7, x86, x86-64 or riscv64", processor);
+  }
+}
+
+// Only the general registers are read. Their place is the same in Breakpad's, Crashpad's and lldb's
+// contexts, whose sizes and flags differ.
+Registers read_minidump_context(Arch arch, Bytes context) {
+  static constexpr uint8_t kX86[] = {7, 6, 3, 2, 1, 0, 5, 8, kOther, kOther, 4};
+  static constexpr uint8_t kX86_64[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+  const auto read = [&](uint64_t offset, RegisterOrder order) {
+    ByteReader reader(context, offset);
+    return read_registers(arch, order, reader.bytes(reader.remaining()));
+  };
+  if (arch == Arch::x86) return read(156, kX86);
+  if (arch == Arch::x86_64) return read(120, kX86_64);
+  return read(pointer_size(arch), abi_of(arch).natural_order);
+}
+
+}  // namespace symship

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "symbolicator/walk/registers.h"
+
+namespace symship {
+
+// From the first field of a minidump's system information. Throws for any other processor.
+Arch minidump_arch(uint16_t processor);
+
+// Throws if `context` is too short.
+Registers read_minidump_context(Arch arch, Bytes context);
+
+}  // namespace symship

@@ -1,0 +1,59 @@
+#pragma once
+
+// What a core file or a minidump says of a process.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/address_range.h"
+#include "formats/build_id.h"
+#include "symbolicator/walk/process_memory.h"
+#include "symbolicator/walk/registers.h"
+
+namespace symship {
+
+struct DumpedModule {
+  std::string path;  // empty if it is not known
+  BuildId id;
+  bool id_may_be_cut = false;  // to 16 bytes
+  AddressRange range;          // starts with the page of the first segment
+  // What the loader added to the file's addresses. Otherwise it follows from the first segment's.
+  std::optional<uint64_t> bias;
+};
+
+struct DumpedThread {
+  uint64_t id = 0;
+  std::string name;
+  std::optional<Registers> registers;
+  bool crashed = false;
+};
+
+struct DumpedSignal {
+  uint32_t number = 0;
+  std::optional<int32_t> code;
+  std::optional<uint64_t> address;
+};
+
+struct ProcessDump {
+  explicit ProcessDump(Arch arch) : memory(arch) {}
+
+  Arch arch() const { return memory.arch(); }
+
+  ProcessMemory memory;
+  std::vector<DumpedModule> modules;
+  std::vector<DumpedThread> threads;
+  std::optional<DumpedSignal> signal;
+  // Known to be executable. A module that has none of these counts as code throughout.
+  std::vector<AddressRange> executable;
+  uint64_t entry_point = 0;
+  std::optional<uint64_t> authentication_bits;  // of an arm64 code pointer
+  // What is cut off or corrupt. The rest is still good.
+  std::vector<std::string> problems;
+};
+
+// These borrow `file`. They throw if not even the architecture can be read.
+ProcessDump read_elf_core(Bytes file);
+ProcessDump read_minidump(Bytes file);
+
+}  // namespace symship

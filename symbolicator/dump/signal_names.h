@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "symbolicator/dump/process_dump.h"
+
+namespace symship {
+
+// Linux's names, whatever the host: "SIGSEGV" and "SEGV_MAPERR". Without one, the number.
+std::string signal_name(const DumpedSignal& signal);
+// Empty if the dump has no code.
+std::string signal_code_name(const DumpedSignal& signal);
+
+// Empty unless the signal came of a fault: any other has a process id in that place.
+std::optional<uint64_t> fault_address(const DumpedSignal& signal);
+
+}  // namespace symship

@@ -1,0 +1,154 @@
+#include "symbolicator/dump/symbolicate_dump.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "formats/unwind_registers.h"
+#include "symbolicator/dump/dumped_code.h"
+#include "symbolicator/dump/elf_image.h"
+#include "symbolicator/dump/signal_names.h"
+#include "symbolicator/walk/repeats.h"
+
+namespace symship {
+namespace {
+
+constexpr std::string_view kMinidumpMagic = "MDMP\x93\xa7";
+
+// A minidump does not say which bits sign a pointer, but no address has any of them.
+uint64_t address_mask(const ProcessDump& dump) {
+  if (dump.arch() != Arch::arm64) return UINT64_MAX;
+  if (dump.authentication_bits) return ~*dump.authentication_bits;
+  uint64_t highest = std::max<uint64_t>(dump.memory.end(), uint64_t{1} << 36);
+  for (const DumpedModule& module : dump.modules) highest = std::max(highest, module.range.end);
+  for (const AddressRange range : dump.executable) highest = std::max(highest, range.end);
+  return UINT64_MAX >> std::countl_zero(highest - 1);
+}
+
+class DumpReport {
+ public:
+  DumpReport(const ProcessDump& dump, DumpedCode& code, FrameResolver& resolver,
+             CrashOutput& output)
+      : dump_(dump),
+        code_(code),
+        resolver_(resolver),
+        output_(output),
+        stepper_(dump.memory, code, address_mask(dump)),
+        digits_(2 * dump.memory.word_size()) {}
+
+  void add(const DumpedThread& thread) {
+    if (std::exchange(has_threads_, true)) output_.print_line("");
+    ReportedThread reported{.name = thread.name, .crashed = thread.crashed, .id = thread.id};
+    if (thread.crashed && dump_.signal) {
+      reported.exception = signal_name(*dump_.signal);
+      reported.signal_code = signal_code_name(*dump_.signal);
+      reported.fault_address = fault_address(*dump_.signal);
+    }
+    print_heading(reported);
+    if (!thread.registers) return output_.print_line("  The dump lacks its registers.");
+
+    const WalkedStack stack = walk_stack(stepper_, *thread.registers, dump_.entry_point);
+    reported.registers = named_registers(*thread.registers);
+    reported.why_incomplete = stack.why_incomplete;
+    if (thread.crashed) print_registers(reported);
+    output_.begin_thread(reported);
+    add_frames(stack.frames, thread.crashed);
+    if (!stack.why_incomplete.empty()) {
+      output_.print_line(fmt::format("  The walk stops here: {}.", stack.why_incomplete));
+    }
+  }
+
+ private:
+  std::vector<std::pair<std::string, uint64_t>> named_registers(const Registers& registers) const {
+    std::vector<std::pair<std::string, uint64_t>> named;
+    for (unsigned number = 0; number < Registers::kCount; ++number) {
+      const bool is_riscv_pc = dump_.arch() == Arch::riscv64 && number == stepper_.abi().pc;
+      if (const std::optional<uint64_t> value = registers.get(number)) {
+        named.emplace_back(is_riscv_pc ? "pc" : register_name(dump_.arch(), number), *value);
+      }
+    }
+    return named;
+  }
+
+  void print_heading(const ReportedThread& thread) {
+    std::string text = fmt::format("Thread {}", thread.id);
+    if (!thread.name.empty()) text += fmt::format(" \"{}\"", thread.name);
+    if (thread.crashed) text += " crashed: " + thread.exception;
+    if (!thread.signal_code.empty()) text += fmt::format(" ({})", thread.signal_code);
+    if (thread.fault_address) text += fmt::format(", fault address {:#x}", *thread.fault_address);
+    output_.print_line(text);
+  }
+
+  void print_registers(const ReportedThread& thread) {
+    constexpr size_t kPerLine = 4;
+    std::string line;
+    for (size_t i = 0; i < thread.registers.size(); ++i) {
+      const auto& [name, value] = thread.registers[i];
+      line += fmt::format("  {:<3} {:0{}x}", name, value, digits_);
+      if ((i + 1) % kPerLine == 0 || i + 1 == thread.registers.size()) {
+        output_.print_line(std::exchange(line, {}));
+      }
+    }
+    output_.print_line("");
+  }
+
+  void add_frames(std::span<const WalkedFrame> frames, bool crashed) {
+    for (size_t first = 0; first < frames.size();) {
+      const auto [length, count] = leading_repeat(frames.subspan(first));
+      for (size_t index = first; index < first + length; ++index) {
+        NativeFrame native = code_.locate(frames[index].pc, frames[index].is_return_address);
+        native.index = index;
+        native.is_in_crashed_thread = crashed;
+        native.found_by = kFoundByNames[frames[index].found_by];
+        native.repeats = count > 1 ? count : 0;
+        output_.print_line(fmt::format("  #{:02} pc {:0{}x}  {}  [{}]", index, *native.address,
+                                       digits_, native.module ? native.module->name : "<no module>",
+                                       native.found_by));
+        resolver_.report(native, "      ", output_);
+      }
+      if (count > 1) {
+        const std::string last = length > 1 ? fmt::format(" to #{:02}", first + length - 1) : "";
+        output_.print_line(
+            fmt::format("  ... #{:02}{} repeated {} more times", first, last, count - 1));
+      }
+      first += length * count;
+    }
+  }
+
+  const ProcessDump& dump_;
+  DumpedCode& code_;
+  FrameResolver& resolver_;
+  CrashOutput& output_;
+  FrameStepper stepper_;
+  unsigned digits_;
+  bool has_threads_ = false;
+};
+
+}  // namespace
+
+bool is_dump(const Path& path) {
+  std::error_code unreadable;
+  if (!std::filesystem::is_regular_file(path, unreadable)) return false;
+  const Blob file = Blob::map_file(path);
+  const std::string_view start = as_text(file.bytes());
+  return start.starts_with(kElfMagic) || start.starts_with(kMinidumpMagic);
+}
+
+void symbolicate_dump(const Path& path, const Stores& stores, ModuleFinder& finder,
+                      FrameResolver& resolver, CrashOutput& output, Diagnostics& diagnostics) {
+  const std::string name = to_text(path);
+  const Blob file = Blob::map_file(path);
+  ProcessDump dump = with_context(name, [&] {
+    return as_text(file.bytes()).starts_with(kElfMagic) ? read_elf_core(file.bytes())
+                                                        : read_minidump(file.bytes());
+  });
+  for (const std::string& problem : dump.problems) diagnostics.error(name + ": " + problem);
+  if (dump.threads.empty()) fail("{}: holds no thread", name);
+  if (dump.modules.empty()) diagnostics.warning(name + ": shows no module, so nothing has symbols");
+
+  std::ranges::stable_partition(dump.threads, &DumpedThread::crashed);
+  DumpedCode code(dump, stores, finder, diagnostics);
+  DumpReport report(dump, code, resolver, output);
+  for (const DumpedThread& thread : dump.threads) report.add(thread);
+}
+
+}  // namespace symship

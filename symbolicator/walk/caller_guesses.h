@@ -1,0 +1,22 @@
+#pragma once
+
+// Finding the caller of code that has no unwind rule. A guess that lands in code with rules must
+// pass their trial.
+
+#include "symbolicator/walk/frame_stepper.h"
+
+namespace symship {
+
+// An interrupted function may have no frame, which leaves the return address where the call put it.
+// So does a call through a bad pointer.
+std::optional<FrameState> caller_of_leaf(FrameStepper& stepper, const FrameState& frame);
+
+std::optional<FrameState> caller_by_frame_pointer(FrameStepper& stepper, const FrameState& frame);
+
+// Takes the first word on the stack that is a return address into code with rules.
+std::optional<FrameState> caller_by_scan(FrameStepper& stepper, const FrameState& frame);
+
+// Takes the first word that points into another module's code, of which nothing is known.
+std::optional<FrameState> caller_by_blind_scan(FrameStepper& stepper, const FrameState& frame);
+
+}  // namespace symship

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "formats/unwind_rule.h"
+
+namespace symship {
+
+// What is known of one instruction. Addresses are the process's.
+struct CodeFacts {
+  bool is_code = false;
+  // The same for all addresses of one module; 0 outside any.
+  uint64_t module_start = 0;
+  bool module_has_rules = false;
+  const UnwindRule* rule = nullptr;
+};
+
+// The code of a process, whatever its files' format and wherever their tables come from.
+class ProcessCode {
+ public:
+  virtual ~ProcessCode() = default;
+
+  // The rule lives as long as this object.
+  virtual CodeFacts at(uint64_t address) = 0;
+  // Where the function that holds `address` starts, if its symbols say.
+  virtual std::optional<uint64_t> function_start(uint64_t address) = 0;
+};
+
+}  // namespace symship

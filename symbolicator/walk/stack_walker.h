@@ -1,0 +1,46 @@
+#pragma once
+
+// Walks a thread's stack, given its registers, the process's memory and what is known of its code.
+// Nothing here knows the format of the dump or of the modules.
+
+#include <string>
+#include <vector>
+
+#include "base/enum_names.h"
+#include "symbolicator/walk/frame_stepper.h"
+
+namespace symship {
+
+// How a frame was found from the one before it.
+enum class FoundBy : uint8_t {
+  registers,
+  unwind_table,
+  signal_frame,
+  partial_frame,
+  leaf,
+  frame_pointer,
+  scan,
+};
+inline constexpr EnumNames<FoundBy, 7> kFoundByNames{{"registers", "unwind_table", "signal_frame",
+                                                      "partial_frame", "leaf", "frame_pointer",
+                                                      "scan"}};
+
+struct WalkedFrame {
+  uint64_t pc = 0;
+  bool is_return_address = false;
+  FoundBy found_by = FoundBy::registers;
+
+  bool operator==(const WalkedFrame&) const = default;
+};
+
+struct WalkedStack {
+  static constexpr size_t kMaxFrames = size_t{1} << 20;
+
+  std::vector<WalkedFrame> frames;  // innermost first; never empty
+  std::string why_incomplete;       // empty if the last frame is known to be the outermost
+};
+
+// `entry_point` is where the program starts, or 0.
+WalkedStack walk_stack(FrameStepper& stepper, const Registers& registers, uint64_t entry_point);
+
+}  // namespace symship
