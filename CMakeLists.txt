@@ -24,13 +24,15 @@ symship_layer(io USES base PRIVATE symship_llvm PkgConfig::libzip)
 symship_layer(store USES base formats io PRIVATE symship_llvm)
 symship_layer(extractor USES base formats io store
               PRIVATE symship_llvm PkgConfig::zstd ZLIB::ZLIB LibLZMA::LibLZMA)
-symship_layer(uploader SELF_REGISTERING USES base formats io store extractor
+symship_layer(uploader SELF_REGISTERING USES base formats io store extractor exporter
               PRIVATE symship_llvm CURL::libcurl ZLIB::ZLIB nlohmann_json::nlohmann_json)
 symship_layer(symbolicator USES base formats io store PRIVATE symship_llvm)
-symship_layer(exporter USES base formats io store extractor)
+symship_layer(exporter USES base formats io store extractor symbolicator PRIVATE symship_llvm)
+symship_layer(collector USES base formats io store extractor uploader symbolicator
+              PRIVATE symship_llvm)
 symship_layer(verifier USES base formats io store extractor uploader PRIVATE symship_llvm)
 symship_layer(cli EXECUTABLE symship
-              USES base formats io store extractor uploader symbolicator exporter verifier
+              USES base formats io store extractor uploader symbolicator exporter verifier collector
               PRIVATE symship_llvm CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 include(cmake/Package.cmake)

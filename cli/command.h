@@ -55,6 +55,7 @@ class Command {
 };
 
 std::unique_ptr<Command> make_aar_command();
+std::unique_ptr<Command> make_collect_command();
 std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_extract_command();
 std::unique_ptr<Command> make_info_command();

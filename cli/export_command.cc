@@ -14,6 +14,7 @@ class ExportCommand : public Command {
   void declare(Arguments& arguments) override {
     arguments.describe(
         "Write stored symbols in the form that another tool takes",
+        "  symship export breakpad --store bundle --out symbols\n"
         "  symship export play --store bundle --out native-debug-symbols.zip\n"
         "  symship export play app-release.aab --store s3://acme-symbols --out symbols.zip");
     arguments.text("FORMAT", "", format_, Need::required, "One of: " + format_names());

@@ -95,6 +95,7 @@ int run(int argc, char** argv) {
       NamedCommand{"info", make_info_command()},
       NamedCommand{"export", make_export_command()},
       NamedCommand{"aar", make_aar_command()},
+      NamedCommand{"collect", make_collect_command()},
   };
 
   CLI::App app("Stores the symbols of release builds, and turns addresses back into source lines.",

@@ -26,6 +26,7 @@ struct ExportedFile {
 using Export = std::vector<ExportedFile>(std::span<const FoundFile> entries,
                                          const ExportOptions& options, Diagnostics& diagnostics);
 
+Export export_breakpad;
 Export export_play;
 
 struct ExportFormat {
@@ -35,6 +36,7 @@ struct ExportFormat {
 };
 
 inline constexpr std::array kExportFormats = {
+    ExportFormat{"breakpad", kSymbolsFile, export_breakpad},
     ExportFormat{"play", kDebugInfoFile, export_play},
 };
 

@@ -34,6 +34,18 @@ def dump_syms(binary: Path, output: Path, jobs: int) -> Command | None:
     return Command(["dump_syms", "--inlines", "-j", str(jobs), "--output", output, binary])
 
 
+def breakpad(tool: str, *arguments: str | Path) -> Command | None:
+    """Google's own tools, as the npm package `minidump` builds them."""
+    path = Path(__file__).resolve().parents[2] / "build/node_modules/minidump/bin/linux-x64" / tool
+    return Command([path, *arguments]) if path.exists() else None
+
+
+def minidump_stackwalk(dump: Path, symbols: Path) -> Command | None:
+    if shutil.which("minidump-stackwalk") is None:
+        return None
+    return Command(["minidump-stackwalk", "--no-interactive", dump, symbols])
+
+
 def symbolic(binary: Path, output: Path) -> Command | None:
     if importlib.util.find_spec("symbolic") is None:
         return None

@@ -17,6 +17,7 @@
 #include <array>
 #include <cstring>
 
+#include "formats/symbols/code_piece.h"
 #include "formats/table_file.h"
 
 namespace symship::symbol_layout {
@@ -83,6 +84,11 @@ struct RelativePosition {
 
   uint32_t file = kDeclaredFile;  // else 1 + the file's number
   uint32_t line = 0;              // minus the declaration's, modulo 2^32; or kNone
+
+  SourcePosition from(SourcePosition declared) const {
+    return {file == kDeclaredFile ? declared.file : file - 1,
+            line == kNone ? 0 : declared.line + line};
+  }
 
   // Code with no line keeps the last line as the base of the next difference.
   void move_to(RelativePosition next) {

@@ -53,7 +53,7 @@ CodeLocation SymbolTable::find(uint64_t address) {
 void SymbolTable::for_each(const std::function<void(const CodeLocation&)>& visit) {
   CodeLocation location;
   for (size_t index = 0; index < code_.size(); ++index) {
-    const SymbolPage page = with_context(kDamaged, [&] { return read_page(code_.read(index)); });
+    const SymbolPage page = this->page(index);
     for (size_t row = 0; row < page.rows.size(); ++row) {
       with_context(kDamaged, [&] { describe(page, row, location); });
       if (!location.frames.empty()) visit(location);
@@ -67,6 +67,22 @@ std::vector<std::string_view> SymbolTable::files() {
     const uint64_t count = files_.read(files_.nearest(UINT64_MAX)).keys.end;
     for (uint64_t file = 1; file < count; ++file) paths.push_back(path_of(file));
     return paths;
+  });
+}
+
+SymbolPage SymbolTable::page(size_t index) const {
+  return with_context(kDamaged, [&] { return read_page(code_.read(index)); });
+}
+
+std::vector<FunctionRecord> SymbolTable::functions() {
+  return with_context(kDamaged, [&] {
+    std::vector<FunctionRecord> records;
+    if (functions_.size() == 0) return records;
+    const uint64_t count = functions_.read(functions_.nearest(UINT64_MAX)).keys.end;
+    while (records.size() < count) {
+      records.push_back(item_of(functions_, function_cache_, records.size(), read_function));
+    }
+    return records;
   });
 }
 
@@ -98,11 +114,9 @@ void SymbolTable::describe(const SymbolPage& page, size_t row, CodeLocation& loc
 SourceFrame SymbolTable::frame_of(uint32_t function, RelativePosition position) {
   const FunctionRecord& record = item_of(functions_, function_cache_, function, read_function);
   const std::string_view declared_file = path_of(record.declared.file);
-  return {
-      record.name,
-      position.file == RelativePosition::kDeclaredFile ? declared_file : path_of(position.file - 1),
-      position.line == RelativePosition::kNone ? 0 : record.declared.line + position.line,
-      declared_file, record.declared.line};
+  const auto [file, line] = position.from(record.declared);
+  return {record.name, file == record.declared.file ? declared_file : path_of(file), line,
+          declared_file, record.declared.line};
 }
 
 std::string_view SymbolTable::path_of(uint32_t file) {

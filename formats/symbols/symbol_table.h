@@ -46,6 +46,11 @@ class SymbolTable {
   // Every source file that the table names, sorted.
   std::vector<std::string_view> files();
 
+  // For converting the whole table. Any thread may read pages; their numbers index functions().
+  size_t page_count() const { return code_.size(); }
+  SymbolPage page(size_t index) const;
+  std::vector<FunctionRecord> functions();
+
  private:
   template <typename Item>
   struct Decoded {

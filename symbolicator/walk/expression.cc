@@ -9,8 +9,6 @@
 namespace symship {
 namespace {
 
-using enum DwarfOperator;
-
 // Compilers write no loops, and no expression of more than a few dozen operations.
 constexpr unsigned kMaxOperations = 256;
 
@@ -32,6 +30,8 @@ class Machine {
   }
 
  private:
+  using enum DwarfOperator;
+
   void apply(const DwarfOperation& operation) {
     const auto operand = static_cast<uint64_t>(operation.operand);
     switch (operation.code) {

@@ -29,6 +29,7 @@ TOKEN = "sntryu_" + "5e" * 32
 SHA1 = re.compile("[0-9a-f]{40}")
 MAPPING_NAME = re.compile(r"/proguard/(?:mapping-)?([0-9a-fA-F-]+)\.txt$")
 KINDS = {
+    "breakpad debug companion": "dbg",
     "elf debug companion": "dbg",
     "elf library": "lib",
     "elf executable": "exe",

@@ -160,7 +160,7 @@ class StandIn:
                     stand_in._failures.append(failure)
                     self.send_error(418)
 
-            do_GET = do_POST = do_CONNECT = serve
+            do_GET = do_POST = do_PUT = do_CONNECT = serve
 
             def log_message(self, format: str, *args: Any) -> None:
                 pass

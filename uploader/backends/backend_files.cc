@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "exporter/breakpad/symbol_file.h"
 #include "formats/store_layout.h"
 #include "store/records.h"
 
@@ -28,6 +29,28 @@ SymbolLevel level_for_service(const Manifest& entry, std::string_view service) {
     fail("{} needs the debuginfo file, which --only left out", service);
   }
   return level;
+}
+
+std::vector<std::string> breakpad_sources(const Manifest& manifest) {
+  if (manifest.file(kSymbolsFile) == nullptr && manifest.symbol_level() >= SymbolLevel::symtab) {
+    fail("a Breakpad file is made from the symbols file, which --only left out");
+  }
+  std::vector<std::string> tables;
+  for (const std::string_view table : {kSymbolsFile, kUnwindFile}) {
+    if (manifest.file(table) != nullptr) tables.emplace_back(table);
+  }
+  return tables;
+}
+
+Blob breakpad_file(const Parcel& parcel) {
+  const auto open = [&](std::string_view table) {
+    return parcel.manifest.file(table) != nullptr ? parcel.open(table) : Blob();
+  };
+  const Blob symbols = open(kSymbolsFile);
+  const Blob unwind = open(kUnwindFile);
+  return Blob::spill([&](const ByteSink& sink) {
+    write_breakpad_file(parcel.manifest.binary, symbols.bytes(), unwind.bytes(), true, sink);
+  });
 }
 
 Blob mapping_text(const Parcel& parcel) {

@@ -15,6 +15,10 @@ Blob with_zlib_sections(const DebugFile& file);
 // What the entry's debug file offers. Throws if the entry has symbols that this file lacks.
 SymbolLevel level_for_service(const Manifest& entry, std::string_view service);
 
+// The entry's tables that a Breakpad file is made from. Throws if --only left out the symbols.
+std::vector<std::string> breakpad_sources(const Manifest& manifest);
+Blob breakpad_file(const Parcel& parcel);
+
 // The plain text of a mapping's entry.
 Blob mapping_text(const Parcel& parcel);
 

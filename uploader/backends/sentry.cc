@@ -30,8 +30,8 @@ Features features_of(const DebugFile& file) {
 
 class SentryDestination : public Destination {
  public:
-  SentryDestination(const std::string& location, Diagnostics& diagnostics)
-      : api_(SentrySettings::load(location, diagnostics)) {}
+  explicit SentryDestination(const SentrySettings& settings)
+      : api_(settings), takes_breakpad_(settings.takes_breakpad) {}
 
   std::string location() const override { return api_.location(); }
 
@@ -55,7 +55,21 @@ class SentryDestination : public Destination {
   // zstd sections. An older one accepts such a file and then cannot read it.
   bool is_recent_server() const { return chunks_->limits().accept.contains("proguard"); }
 
+  Receipt deliver_breakpad(const Parcel& parcel) {
+    const std::vector<std::string> tables = breakpad_sources(parcel.manifest);
+    const SymbolLevel level = parcel.manifest.symbol_level();
+    Features features;
+    if (level == SymbolLevel::lines) features.insert("debug");
+    if (parcel.manifest.file(kUnwindFile) != nullptr) features.insert("unwind");
+    return upload_binary([&] { return breakpad_file(parcel); }, features, level, parcel)
+               ? Receipt::sent(tables)
+               : Receipt::already_there();
+  }
+
   Receipt deliver_binary(const Parcel& parcel) {
+    if (takes_breakpad_ && parcel.manifest.symbol_level() >= SymbolLevel::symtab) {
+      return deliver_breakpad(parcel);
+    }
     const SymbolLevel level = level_for_service(parcel.manifest, "Sentry");
     // Sentry does not tell exported names from a full symbol table. Sending a stripped library as
     // itself, and never as a debug file, lets `verify` tell.
@@ -64,9 +78,12 @@ class SentryDestination : public Destination {
       return Receipt::not_taken("it has no symbols, and the bundle does not hold its executable");
     }
     const DebugFile file = open_for_service(parcel, name);
-    return with_side_file_warning(
-        upload_binary(file, level, parcel) ? Receipt::sent({name}) : Receipt::already_there(),
-        file);
+    const auto content = [&] {
+      return is_recent_server() ? file.content() : with_zlib_sections(file);
+    };
+    const bool was_sent = upload_binary(content, features_of(file), level, parcel);
+    return with_side_file_warning(was_sent ? Receipt::sent({name}) : Receipt::already_there(),
+                                  file);
   }
 
   // A further file under the binary's id. `kind` is also the server's word for it.
@@ -89,12 +106,12 @@ class SentryDestination : public Destination {
   }
 
   // Returns whether the project lacked the file.
-  bool upload_binary(const DebugFile& file, SymbolLevel level, const Parcel& parcel) {
+  bool upload_binary(const std::function<Blob()>& make_content, const Features& features,
+                     SymbolLevel level, const Parcel& parcel) {
     const BinaryIdentity& binary = parcel.manifest.binary;
-    const Features features = features_of(file);
     const std::vector<SentryFile> held = api_.files_with_id(binary.id.debug_id());
     if (holds_as_much(held, parcel, level, features)) return false;
-    const Blob content = is_recent_server() ? file.content() : with_zlib_sections(file);
+    const Blob content = make_content();
     if (parcel.options.dry_run) return !has_content(held, sha1_of(content));
     const auto [was_there, stored] =
         chunks_->upload(content, binary.name, binary.id.debug_id(), parcel.progress);
@@ -175,13 +192,15 @@ class SentryDestination : public Destination {
   }
 
   SentryApi api_;
+  bool takes_breakpad_;
   std::optional<SentryChunkUploader> chunks_;
 };
 
 const DestinationKind kSentry(kSentryScheme, "sentry://ORG/PROJECT",
                               [](const std::string& location,
                                  Diagnostics& diagnostics) -> std::unique_ptr<Destination> {
-                                return std::make_unique<SentryDestination>(location, diagnostics);
+                                return std::make_unique<SentryDestination>(
+                                    SentrySettings::load(location, diagnostics));
                               });
 
 }  // namespace

@@ -153,8 +153,10 @@ std::vector<HttpHeader> credentials(const std::string& token, llvm::StringRef cu
 }  // namespace
 
 SentrySettings SentrySettings::load(std::string_view location, Diagnostics& diagnostics) {
-  const llvm::StringRef path = llvm::StringRef(location.substr(kSentryScheme.size())).rtrim('/');
-  if (path.count('/') > 1 || path.find_first_of(".:@?") != llvm::StringRef::npos) {
+  const auto [address, query] = llvm::StringRef(location.substr(kSentryScheme.size())).split('?');
+  if (!query.empty() && query != "format=breakpad") fail("the only setting is ?format=breakpad");
+  const llvm::StringRef path = address.rtrim('/');
+  if (path.count('/') > 1 || path.find_first_of(".:@") != llvm::StringRef::npos) {
     fail("write sentry://ORG/PROJECT; the server's address goes in SENTRY_URL");
   }
   const auto warn = [&](const std::string& message) {
@@ -187,7 +189,8 @@ SentrySettings SentrySettings::load(std::string_view location, Diagnostics& diag
           project.empty() ? sources.get("SENTRY_PROJECT", "defaults.project") : project.str(),
       .credentials =
           symship::credentials(token, sources.get("CUSTOM_HEADER", "defaults.custom_header")),
-      .http = http_options(sources)};
+      .http = http_options(sources),
+      .takes_breakpad = !query.empty()};
   if (settings.organization.empty() || settings.project.empty()) {
     fail("no {}: write sentry://ORG/PROJECT, or set SENTRY_ORG and SENTRY_PROJECT",
          settings.project.empty() ? "project" : "organization");

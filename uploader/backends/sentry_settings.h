@@ -17,8 +17,10 @@ struct SentrySettings {
   std::string project;
   std::vector<HttpHeader> credentials;
   HttpOptions http;
+  bool takes_breakpad = false;  // in place of DWARF
 
-  // `location` is sentry://[[ORG/]PROJECT]. Throws if a setting is missing or wrong.
+  // `location` is sentry://[[ORG/]PROJECT][?format=breakpad]. Throws if a setting is missing or
+  // wrong.
   static SentrySettings load(std::string_view location, Diagnostics& diagnostics);
 };
 

@@ -1,0 +1,74 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/command.h"
+#include "cli/module_report.h"
+#include "collector/collect.h"
+#include "uploader/open_store.h"
+
+namespace symship {
+namespace {
+
+class CollectCommand : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.describe("Add the system libraries of a connected Android device to a bundle",
+                       "  symship collect --out system\n"
+                       "  symship collect --out system --store s3://acme-symbols --serial R5CT10");
+    arguments.text("-o,--out", "BUNDLE", out_, Need::required, "The folder to write or add to");
+    arguments.list("-s,--store", "STORE", stores_, Need::optional,
+                   "Also skip the libraries that this store has");
+    arguments.text("--serial", "SERIAL", options_.serial, Need::optional,
+                   "The device, if there are several (default: ANDROID_SERIAL)");
+    arguments.list("--from", "DIR", folders_, Need::optional,
+                   "A folder on the device (default: /system, /system_ext, /apex and /vendor)");
+    arguments.choices("--only", only_, {kExtractedFiles.begin(), kExtractedFiles.end()},
+                      "The files to write, separated by commas (default: symbols,unwind)");
+  }
+
+  void run(Console& console) override {
+    for (const std::string& folder : folders_) {
+      if (!folder.starts_with('/')) throw UsageError("--from takes a path that starts with /");
+    }
+    options_.bundle = to_path(out_);
+    if (!folders_.empty()) options_.folders = folders_;
+    if (!only_.empty()) options_.files = {only_.begin(), only_.end()};
+    options_.on_progress = [&](size_t done, size_t total) {
+      console.show_status(fmt::format("{} of {} libraries", done, total));
+    };
+    const auto [added, already_stored, unreadable] =
+        collect(options_, open_stores(stores_, console), console);
+    console.show_status("");
+
+    if (!unreadable.empty()) {
+      const std::string message =
+          fmt::format("{}: the device does not let adb read it ({} such files); try `adb root`",
+                      unreadable.front(), unreadable.size());
+      added.empty() && already_stored == 0 ? console.error(message) : console.warning(message);
+    }
+    if (!console.wants_json()) {
+      return console.print(
+          fmt::format("{}: {} added, {} already stored\n", out_, added.size(), already_stored));
+    }
+    Json json = {{"bundle", out_},
+                 {"modules", Json::array()},
+                 {"already_stored", already_stored},
+                 {"unreadable", unreadable}};
+    for (const Manifest& entry : added) json["modules"].push_back(entry_json(entry));
+    console.print_json(std::move(json));
+  }
+
+ private:
+  CollectOptions options_;
+  std::string out_;
+  std::vector<std::string> stores_;
+  std::vector<std::string> folders_;
+  std::vector<std::string> only_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_collect_command() {
+  return std::make_unique<CollectCommand>();
+}
+
+}  // namespace symship

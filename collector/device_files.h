@@ -1,0 +1,18 @@
+#pragma once
+
+#include "collector/adb.h"
+#include "formats/build_id.h"
+
+namespace symship {
+
+struct DeviceFile {
+  std::string path;
+  BuildId id;  // empty if its first page did not tell
+  bool is_readable = true;
+};
+
+// The libraries, loaders and compiled Java code under `folders`, sorted. Only the first page of
+// each crosses the wire.
+std::vector<DeviceFile> list_device_files(Adb& adb, const std::vector<std::string>& folders);
+
+}  // namespace symship

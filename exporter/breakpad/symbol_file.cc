@@ -1,0 +1,44 @@
+#include "exporter/breakpad/symbol_file.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "base/error.h"
+#include "exporter/breakpad/code_records.h"
+#include "exporter/breakpad/record_writer.h"
+#include "exporter/breakpad/stack_records.h"
+
+namespace symship {
+namespace {
+
+template <typename Table>
+Table open_table(Bytes bytes, const BinaryIdentity& binary) {
+  Table table(bytes);
+  if (table.id() != binary.id) fail("a table is that of another binary, {}", table.id().hex());
+  return table;
+}
+
+}  // namespace
+
+const std::string& breakpad_name(const BinaryIdentity& binary) {
+  return binary.soname.empty() ? binary.name : binary.soname;
+}
+
+void write_breakpad_file(const BinaryIdentity& binary, Bytes symbol_table, Bytes unwind_table,
+                         bool with_lines, const ByteSink& sink) {
+  RecordWriter head;
+  head.word("MODULE Linux").word(kArchNames[binary.arch]).word(binary.id.breakpad_id());
+  head.name(breakpad_name(binary)).end_line();
+  if (!binary.id_is_fallback) {
+    head.word("INFO CODE_ID").word(llvm::toHex(as_text(binary.id.bytes()))).end_line();
+  }
+  sink(head.take());
+  if (!symbol_table.empty()) {
+    auto table = open_table<SymbolTable>(symbol_table, binary);
+    write_code_records(table, binary, with_lines, sink);
+  }
+  if (!unwind_table.empty()) {
+    write_stack_records(open_table<UnwindTable>(unwind_table, binary), binary.load_address, sink);
+  }
+}
+
+}  // namespace symship

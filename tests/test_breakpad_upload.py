@@ -1,0 +1,93 @@
+"""Breakpad files sent to a symbol server's stand-in, and to Sentry's in place of DWARF."""
+
+import os
+
+import pytest
+
+from support.breakpad_stand_in import KEY, BreakpadStandIn
+from support.cli import extract, symship, symship_json, tree
+from support.dumps import SOURCES, Build
+from support.stand_in import Reply
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """A library whose only unwind data is .ARM.exidx, its bundle, and its exported file."""
+    folder = tmp_path_factory.mktemp("upload")
+    build = Build("thumb", variant="exidx")
+    library = build.link(folder / "lib relay.so", SOURCES / "relay.c", shared=True)
+    extract(library, "--only", "symbols,unwind", out=folder / "bundle")
+    symship("export", "breakpad", "--store", folder / "bundle", "--out", folder / "symbols")
+    return library, folder / "bundle", tree(folder / "symbols")
+
+
+def upload(bundle, server, path, *flags, key=KEY, **options):
+    environment = os.environ | server.confinement() | {"BREAKPAD_API_KEY": key}
+    destination = f"breakpad+{server.url}{path}"
+    return symship("upload", bundle, "--to", destination, *flags, env=environment, **options)
+
+
+def test_form(built):
+    _, bundle, exported = built
+    with BreakpadStandIn() as server:
+        upload(bundle, server, "/post?key={key}", "--dry-run")
+        assert not server.log
+        upload(bundle, server, "/post?key={key}")
+    assert server.files == exported
+    assert server.fields | {"debug_identifier": ""} == {
+        "os": "Linux",
+        "cpu": "arm",
+        "debug_file": "lib relay.so",
+        "code_file": "lib relay.so",
+        "debug_identifier": "",
+    }
+
+
+@pytest.mark.parametrize("snake_case", [False, True])
+def test_second_protocol_sends_once(built, snake_case):
+    _, bundle, exported = built
+    with BreakpadStandIn(snake_case) as server:
+        upload(bundle, server, "/?protocol=v2")
+        assert '"already_there"' in upload(bundle, server, "?protocol=v2", "--json").stdout
+    assert server.files == exported and len(server.sizes("PUT")) == 1
+
+
+@pytest.mark.parametrize(
+    ("path_end", "reply", "message"),
+    [
+        (":checkStatus", Reply(200, b"<html>Log in</html>"), "no JSON object"),
+        (":create", Reply(200, {}), "named no URL"),
+        (":complete", Reply(200, {"result": "RESULT_UNSPECIFIED"}), "RESULT_UNSPECIFIED"),
+    ],
+)
+def test_success_that_is_none_fails(built, path_end, reply, message):
+    with BreakpadStandIn() as server:
+        server.fail("GET" if path_end == ":checkStatus" else "POST", path_end, reply)
+        assert message in upload(built[1], server, "?protocol=v2", status=1).stderr
+
+
+@pytest.mark.parametrize("path", ["/post?key={key}", "/{key}/post", "?protocol=v2"])
+def test_wrong_key_fails_and_stays_secret(built, path):
+    with BreakpadStandIn() as server:
+        result = upload(built[1], server, path, key="wrong/s3cr3t", status=1)
+    assert "403" in result.stderr and "s3cr3t" not in result.stderr + result.stdout
+
+
+def test_missing_key_is_named(built):
+    with BreakpadStandIn() as server:
+        assert "BREAKPAD_API_KEY" in upload(built[1], server, "/{key}", key="", status=1).stderr
+
+
+def test_sentry_takes_it_in_place_of_dwarf(built, sentry):
+    library, bundle, exported = built
+    project, options = "sentry://acme/game?format=breakpad", {"env": sentry.environment()}
+    for _ in range(2):
+        symship("upload", bundle, "--to", project, **options)
+    (record,) = sentry.records
+    assert record["symbolType"] == "breakpad"
+    assert {"debug", "unwind"} <= set(record["data"]["features"])
+    assert [sentry.path_of(record).read_bytes()] == list(exported.values())
+    assert len(sentry.received_chunks) == 1
+    assert not symship_json("verify", library, "--store", project, "--deep", **options)["errors"]
+    result = symship("upload", bundle, "--to", "sentry://acme/game?format=x", status=1, **options)
+    assert "format=breakpad" in result.stderr
