@@ -15,8 +15,8 @@
 namespace symship {
 namespace {
 
-using Section = KeyValues;
-using Sections = std::map<std::string, Section, std::less<>>;
+using IniSection = KeyValues;
+using Sections = std::map<std::string, IniSection, std::less<>>;
 
 constexpr std::string_view kExportAdvice =
     "export the keys first, as `aws configure export-credentials --format env` does";
@@ -54,7 +54,7 @@ Sections read_aws_file(const char* variable, const char* usual_path) {
 }
 
 // The chosen profile from both files, with its "services" section folded in.
-Section read_profile() {
+IniSection read_profile() {
   const std::string name =
       environment("AWS_PROFILE").value_or(environment("AWS_DEFAULT_PROFILE").value_or("default"));
   Sections credentials = read_aws_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
@@ -63,7 +63,7 @@ Section read_profile() {
     fail("the AWS profile \"{}\" is in neither the credentials file nor the config file", name);
   }
   // Merging keeps what is there already, so the first source wins.
-  Section profile = credentials[name];
+  IniSection profile = credentials[name];
   profile.merge(config["profile " + name]);
   if (name == "default") profile.merge(config[name]);
   profile.merge(config["services " + profile["services"]]);
@@ -81,7 +81,7 @@ std::string first_of(std::initializer_list<std::string> values) {
   return "";
 }
 
-std::optional<AwsCredentials> find_credentials(Section& profile) {
+std::optional<AwsCredentials> find_credentials(IniSection& profile) {
   AwsCredentials keys{variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"),
                       variable("AWS_SESSION_TOKEN")};
   if (keys.access_key.empty() != keys.secret_key.empty()) {
@@ -114,7 +114,7 @@ bool is_host_label(llvm::StringRef text) {
 }  // namespace
 
 AwsSettings AwsSettings::load() {
-  Section profile = read_profile();
+  IniSection profile = read_profile();
   return {.credentials = find_credentials(profile),
           .region = first_of({variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"),
                               profile["region"], AwsSettings().region}),
