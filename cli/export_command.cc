@@ -33,6 +33,12 @@ class ExportCommand : public Command {
       throw UsageError(
           fmt::format("\"{}\" is no export format; use one of: {}", format_, format_names()));
     }
+    for (const std::string& module : selection_.modules) {
+      std::error_code missing;
+      if (std::filesystem::equivalent(to_path(module), to_path(out_), missing)) {
+        throw UsageError(out_ + ": is an input too, and would be overwritten");
+      }
+    }
     const Stores stores = open_stores(stores_, console);
     const std::vector<ExportedFile> files =
         format->write(select_entries(selection_, stores, format->source_file, console),

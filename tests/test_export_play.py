@@ -98,6 +98,14 @@ def test_an_empty_or_damaged_export_leaves_the_old_zip(forms, tmp_path):
     assert out.read_text() == "old"
 
 
+def test_an_input_is_never_the_output(forms, tmp_path):
+    extract(forms.whole, out=tmp_path / "store")
+    binary = library(tmp_path / "libx.so")
+    before = binary.read_bytes()
+    symship("export", "play", binary, "--store", tmp_path / "store", "--out", binary, status=2)
+    assert binary.read_bytes() == before
+
+
 def test_an_unknown_format_is_wrong_usage(tmp_path):
     result = symship("export", "apple", "--store", tmp_path, "--out", tmp_path / "x", status=2)
     assert "use one of: " in result.stderr and "play" in result.stderr

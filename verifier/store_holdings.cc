@@ -104,7 +104,11 @@ class StoreHoldings : public Holdings {
  private:
   Release known_binaries() {
     Release known;
-    if (!release_.empty()) known = find_release(stores_, release_, diagnostics_).value_or(known);
+    if (!release_.empty()) {
+      const std::optional<Release> found = find_release(stores_, release_, diagnostics_);
+      if (!found) diagnostics_.warning(store_.location() + ": has no release " + release_);
+      known = found.value_or(known);
+    }
     auto* folder = dynamic_cast<FolderStore*>(&store_);
     for (const std::string& key : folder ? keys_if_few(*folder) : std::vector<std::string>()) {
       try {
