@@ -15,10 +15,18 @@ std::optional<uint64_t> parse_address(std::string_view text) {
   return error == std::errc() && stop == end ? std::optional(address) : std::nullopt;
 }
 
-void read_addresses(Console& console, const std::function<void(uint64_t)>& answer) {
+void read_addresses(Console& console,
+                    const std::function<void(std::span<const uint64_t>)>& answer) {
   constexpr std::string_view kSpace = " \t\r";
   constexpr size_t kShownSize = 40;
   std::ios::sync_with_stdio(false);
+  constexpr size_t kLargestBatch = 1 << 17;
+  std::vector<uint64_t> batch;
+  const auto answer_batch = [&] {
+    if (!batch.empty()) answer(batch);
+    batch.clear();
+    console.flush();
+  };
   std::string line;
   for (uint64_t number = 1; std::getline(std::cin, line); ++number) {
     std::string_view rest = line;
@@ -27,14 +35,15 @@ void read_addresses(Console& console, const std::function<void(uint64_t)>& answe
       const std::string_view word = rest.substr(start, rest.find_first_of(kSpace, start) - start);
       rest.remove_prefix(start + word.size());
       if (const std::optional<uint64_t> address = parse_address(word)) {
-        answer(*address);
+        batch.push_back(*address);
       } else {
         console.error(fmt::format("standard input, line {}: \"{}\" is not an address in hex",
                                   number, word.substr(0, kShownSize)));
       }
     }
-    if (std::cin.rdbuf()->in_avail() <= 0) console.flush();
+    if (batch.size() >= kLargestBatch || std::cin.rdbuf()->in_avail() <= 0) answer_batch();
   }
+  answer_batch();
 }
 
 }  // namespace symship

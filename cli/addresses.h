@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "cli/console.h"
@@ -13,7 +14,8 @@ namespace symship {
 std::optional<uint64_t> parse_address(std::string_view text);
 
 // Reads addresses, separated by white space, until standard input ends. Other words are reported
-// as errors. The console is flushed before each wait, so another program can ask one at a time.
-void read_addresses(Console& console, const std::function<void(uint64_t)>& answer);
+// as errors. What has arrived is answered before each wait, so another program can ask one at a
+// time.
+void read_addresses(Console& console, const std::function<void(std::span<const uint64_t>)>& answer);
 
 }  // namespace symship

@@ -11,9 +11,9 @@
 namespace symship {
 
 void LocationReport::append(uint64_t address, const CodeLocation& location,
-                            std::span<const ManagedFrame> managed, std::string& out) {
+                            std::span<const ManagedFrame> managed, AnswerText& answer) {
   managed_ = managed;
-  style_.json ? append_json(address, location, out) : append_text(address, location, out);
+  style_.json ? append_json(address, location, answer) : append_text(address, location, answer);
 }
 
 SourceFrame LocationReport::in_csharp(const CodeLocation& location, size_t index) const {
@@ -28,25 +28,32 @@ SourceFrame LocationReport::in_csharp(const CodeLocation& location, size_t index
   return frame;
 }
 
-void LocationReport::append_place(const SourceFrame& frame, std::string& out) {
+void LocationReport::append_place(const SourceFrame& frame, AnswerText& answer) {
+  std::string& out = answer.own;
   const auto add = [&](std::string_view key, std::string_view value) {
-    out.append(out.back() == '{' ? "" : ",").append(key).append(value);
+    out.append(out.back() == '{' ? "" : ",").append(key);
+    answer.refer_to(value);
   };
   if (!frame.function.empty()) add(R"("function":)", shown(frame.function, true));
   if (!frame.file.empty()) add(R"("file":)", shown(frame.file, false));
-  if (frame.line != 0) add(R"("line":)", std::to_string(frame.line));
+  if (frame.line != 0) {
+    add(R"("line":)", "");
+    out += std::to_string(frame.line);
+  }
 }
 
-void LocationReport::append_json(uint64_t address, const CodeLocation& location, std::string& out) {
+void LocationReport::append_json(uint64_t address, const CodeLocation& location,
+                                 AnswerText& answer) {
+  std::string& out = answer.own;
   fmt::format_to(std::back_inserter(out), R"({{"address":"{:#x}","frames":[)", address);
   for (size_t i = 0; i < location.frames.size(); ++i) {
     out += i == 0 ? "{" : ",{";
-    append_place(in_csharp(location, i), out);
+    append_place(in_csharp(location, i), answer);
     if (!managed_.empty() && !managed_[i].empty()) {
       const std::string_view signature = managed_[i].signature;
       if (!signature.empty()) out.append(R"(,"signature":)").append(shown(signature, false));
       out += R"(,"cpp":{)";
-      append_place(location.frames[i], out);
+      append_place(location.frames[i], answer);
       out += '}';
     }
     out += '}';
@@ -57,16 +64,20 @@ void LocationReport::append_json(uint64_t address, const CodeLocation& location,
   out += "}\n";
 }
 
-void LocationReport::append_text(uint64_t address, const CodeLocation& location, std::string& out) {
+void LocationReport::append_text(uint64_t address, const CodeLocation& location,
+                                 AnswerText& answer) {
+  std::string& out = answer.own;
   std::string lead = fmt::format("{:#x}  ", address);
   if (location.frames.empty()) out += lead + "??\n";
   for (size_t i = 0; i < location.frames.size(); ++i) {
     const SourceFrame frame = in_csharp(location, i);
     const bool is_inlined = i + 1 < location.frames.size();
-    out.append(lead).append(frame.function.empty() ? "??" : shown(frame.function, true));
+    out += lead;
+    answer.refer_to(frame.function.empty() ? std::string_view("??") : shown(frame.function, true));
     lead.assign(lead.size(), ' ');
     if (!frame.file.empty()) {
-      out.append(" at ").append(frame.file);
+      out += " at ";
+      answer.refer_to(frame.file);
       if (frame.line != 0) out.append(":").append(std::to_string(frame.line));
     } else if (!is_inlined && !frame.function.empty()) {
       fmt::format_to(std::back_inserter(out), " + {:#x}", address - location.function_start);

@@ -5,13 +5,14 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "cli/answer_text.h"
 #include "formats/symbols/symbol_table.h"
 #include "symbolicator/il2cpp_frames.h"
 
 namespace symship {
 
 // Writes what `lookup` prints for an address. Each name is demangled and escaped only once, so the
-// table that the locations come from must outlive this.
+// table that the locations come from must outlive this, and this the answers.
 class LocationReport {
  public:
   struct Style {
@@ -23,13 +24,13 @@ class LocationReport {
 
   // `managed` is empty, or has an item for each frame.
   void append(uint64_t address, const CodeLocation& location, std::span<const ManagedFrame> managed,
-              std::string& out);
+              AnswerText& answer);
 
  private:
   SourceFrame in_csharp(const CodeLocation& location, size_t index) const;
-  void append_place(const SourceFrame& frame, std::string& out);
-  void append_json(uint64_t address, const CodeLocation& location, std::string& out);
-  void append_text(uint64_t address, const CodeLocation& location, std::string& out);
+  void append_place(const SourceFrame& frame, AnswerText& answer);
+  void append_json(uint64_t address, const CodeLocation& location, AnswerText& answer);
+  void append_text(uint64_t address, const CodeLocation& location, AnswerText& answer);
   const std::string& shown(std::string_view text, bool is_function);
 
   Style style_;

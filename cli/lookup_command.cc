@@ -1,4 +1,8 @@
+#include <deque>
+
+#include "base/parallel.h"
 #include "cli/addresses.h"
+#include "cli/batch_answers.h"
 #include "cli/command.h"
 #include "cli/debug_folders.h"
 #include "cli/location_report.h"
@@ -40,18 +44,26 @@ class LookupCommand : public Command {
  private:
   void look_up_symbols(Console& console) {
     const ModuleTable found = open_module_table(source_, kSymbolsFile, build_symbol_table, console);
-    SymbolTable table =
-        with_context(found.origin, [&] { return SymbolTable(found.bytes.bytes()); });
-    found.check_id(table.id());
-    LocationReport report({.json = console.wants_json(), .demangle = !keep_mangled_});
-    answer_all(console, found.origin, [&](uint64_t address, std::string& out) {
-      const CodeLocation location = table.find(address);
-      std::vector<ManagedFrame> managed;
-      if (found.il2cpp) {
-        managed = found.il2cpp->translate(location, [&](uint64_t at) { return table.find(at); });
-      }
-      report.append(address, location, managed, out);
-    });
+    const LocationReport::Style style{.json = console.wants_json(), .demangle = !keep_mangled_};
+    // Tables and reports keep caches, so each thread has its own. There is one il2cpp table.
+    std::deque<SymbolTable> tables;
+    std::deque<LocationReport> reports;
+    std::vector<Answerer> answerers;
+    for (unsigned i = 0; i < (found.il2cpp ? 1 : job_count()); ++i) {
+      with_context(found.origin, [&] { tables.emplace_back(found.bytes.bytes()); });
+      answerers.emplace_back([&found, &table = tables.back(),
+                              &report = reports.emplace_back(style)](uint64_t address,
+                                                                     AnswerText& answer) {
+        const CodeLocation location = table.find(address);
+        std::vector<ManagedFrame> managed;
+        if (found.il2cpp) {
+          managed = found.il2cpp->translate(location, [&](uint64_t at) { return table.find(at); });
+        }
+        report.append(address, location, managed, answer);
+      });
+    }
+    found.check_id(tables[0].id());
+    answer_all(console, found.origin, answerers);
   }
 
   void look_up_rules(Console& console) {
@@ -62,23 +74,21 @@ class LookupCommand : public Command {
     const UnwindTable table =
         with_context(found.origin, [&] { return UnwindTable(found.bytes.bytes()); });
     found.check_id(table.id());
-    answer_all(console, found.origin, [&](uint64_t address, std::string& out) {
-      out += console.wants_json() ? unwind_json(table, address) : unwind_text(table, address);
-    });
+    const Answerer answerer = [&](uint64_t address, AnswerText& answer) {
+      answer.own +=
+          console.wants_json() ? unwind_json(table, address) : unwind_text(table, address);
+    };
+    answer_all(console, found.origin, {&answerer, 1});
   }
 
   void answer_all(Console& console, const std::string& origin,
-                  const std::function<void(uint64_t, std::string&)>& describe) const {
-    std::string text;
+                  std::span<const Answerer> answerers) const {
     bool has_answered = false;
-    const auto answer = [&](uint64_t address) {
-      text.clear();
-      with_context(origin, [&] { describe(address, text); });
-      console.print(text);
+    const auto answer = [&](std::span<const uint64_t> addresses) {
+      with_context(origin, [&] { print_answers(addresses, answerers, console); });
       has_answered = true;
     };
-    for (const uint64_t address : addresses_) answer(address);
-    if (addresses_.empty()) read_addresses(console, answer);
+    addresses_.empty() ? read_addresses(console, answer) : answer(addresses_);
     if (!has_answered && !console.has_errors()) {
       console.error("no addresses were given, as arguments or on standard input");
     }

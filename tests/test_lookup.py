@@ -1,6 +1,7 @@
 """The lookup command: its arguments, input, output and failures."""
 
 import json
+import random
 import shutil
 import subprocess
 
@@ -139,3 +140,12 @@ def test_a_damaged_or_newer_table_gives_an_error_and_no_frame(stored, tmp_path):
         table.write_bytes(content[:offset] + bytes([content[offset] ^ 2]) + content[offset + 1 :])
         result = symship("lookup", stored.id, stored.address, "--store", tmp_path, status=1)
         assert result.stdout == "" and str(table) in result.stderr and cause in result.stderr
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_many_addresses_are_answered_in_the_order_given(stored, form):
+    addresses = [f"{address:x}" for address in extent(stored.binary, "second_entry")][::7][:8]
+    alone = {address: stored.lookup(address, *form).stdout for address in addresses}
+    asked = random.Random(1).choices(addresses, k=5000)
+    together = stored.lookup(*form, "--jobs", "3", input="\n".join(asked)).stdout
+    assert together == "".join(alone[address] for address in asked)
