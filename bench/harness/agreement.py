@@ -47,7 +47,8 @@ class Symbols:
         plain = symbol.split(".")[0]
         places = self.addresses[symbol] | self.addresses[plain]
         is_variant = STRUCTOR_VARIANT.sub("", ours) == STRUCTOR_VARIANT.sub("", plain)
-        return ours == plain or is_variant or not self.addresses[ours].isdisjoint(places)
+        is_part = f"{symbol}.".startswith(f"{ours}.")
+        return is_part or is_variant or not self.addresses[ours].isdisjoint(places)
 
 
 def kind_of_difference(ours: list[Frame], theirs: list[Frame], symbols: Symbols) -> str | None:
