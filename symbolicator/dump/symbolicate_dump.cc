@@ -141,7 +141,9 @@ void symbolicate_dump(const Path& path, const Stores& stores, ModuleFinder& find
     return as_text(file.bytes()).starts_with(kElfMagic) ? read_elf_core(file.bytes())
                                                         : read_minidump(file.bytes());
   });
-  for (const std::string& problem : dump.problems) diagnostics.error(name + ": " + problem);
+  for (const std::string& problem : dump.problems) {
+    diagnostics.error(fmt::format("{}: {}", name, problem));
+  }
   if (dump.threads.empty()) fail("{}: holds no thread", name);
   if (dump.modules.empty()) diagnostics.warning(name + ": shows no module, so nothing has symbols");
 
