@@ -101,3 +101,28 @@ def test_release_waits_for_its_symbols(tmp_path, tmp_path_factory, name):
     gap = Project(tmp_path / "gap", body, GAME_FILES | {"other.c": "void other(void) {}"}).source
     passed, output = run_pipeline(name, tmp_path / "second", gap, variables)
     assert passed == ["build"] and "libforgotten.so" in output
+
+
+@pytest.mark.parametrize("name", ["github", "gitlab"])
+def test_libraries_are_installed_when_symship_does_not_start(tmp_path, name):
+    tools = tmp_path / "package" / "bin"
+    tools.mkdir(parents=True)
+    for tool, script in {"symship": "exit 127", "sudo": '"$@"', "apt-get": 'echo "$@"'}.items():
+        (tools / tool).write_text(f"#!/bin/sh\n{script}\n")
+        (tools / tool).chmod(0o755)
+    archive = tmp_path / "package.tar.gz"
+    run("tar", "-czf", archive, "-C", tmp_path, "package")
+    recipe = YAML(typ="safe").load(RECIPES / f"{name}.yml")
+    if name == "github":
+        script = recipe["jobs"]["symbols"]["steps"][0]["run"]
+    else:
+        script = "\n".join(recipe[".with-symship"]["before_script"])
+    variables = {
+        "SYMSHIP_URL": archive.as_uri(),
+        "SYMSHIP_SHA256": run("sha256sum", archive).stdout.split()[0],
+        "RUNNER_TEMP": tmp_path,
+        "GITHUB_PATH": tmp_path / "path",
+        "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}",
+    }
+    result = shell(script, tmp_path, variables)
+    assert result.returncode == 0 and "update\ninstall -y libzip4 libfmt9\n" in result.stdout

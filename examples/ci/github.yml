@@ -27,6 +27,9 @@ jobs:
           echo "$SYMSHIP_SHA256  symship.tar.gz" | sha256sum --check
           mkdir symship
           tar -xzf symship.tar.gz --strip-components=1 -C symship
+          # An archive that was built on Debian loads these.
+          symship/bin/symship --version ||
+            { sudo apt-get update && sudo apt-get install -y libzip4 libfmt9; }
           echo "$RUNNER_TEMP/symship/bin" >>"$GITHUB_PATH"
       - name: Build, and extract the symbols
         run: |
