@@ -58,6 +58,10 @@ function(symship_add_symbols target)
     if(NOT CMAKE_CURRENT_BINARY_DIR STREQUAL CMAKE_BINARY_DIR)
       _symship_defer("${CMAKE_BINARY_DIR}" _symship_strip_when_installed ${target})
     endif()
+    # Deferred by itself, to see the top folder's policy and not this file's.
+    cmake_language(DEFER DIRECTORY "${CMAKE_BINARY_DIR}"
+                   CALL cmake_policy GET CMP0082 _symship_install_order)
+    _symship_defer("${CMAKE_BINARY_DIR}" _symship_check_install_order ${target})
   endif()
 endfunction()
 
@@ -90,6 +94,15 @@ endfunction()
 # Those of this build's configurations that are wanted: by default, all but Debug.
 function(_symship_choose_configurations result wanted)
   _symship_configurations(available)
+  string(TOUPPER "Debug;Release;RelWithDebInfo;MinSizeRel;NoConfig;${available};${CMAKE_CONFIGURATION_TYPES}"
+         known)
+  foreach(name IN LISTS wanted)
+    string(TOUPPER "${name}" upper)
+    if(NOT upper IN_LIST known)
+      message(WARNING "symship: CONFIGURATIONS names ${name}, which is not a known configuration. "
+                      "Correct it, or add it to CMAKE_CONFIGURATION_TYPES.")
+    endif()
+  endforeach()
   string(TOUPPER "${wanted}" wanted)
   set(chosen "")
   foreach(configuration IN LISTS available)
@@ -190,6 +203,16 @@ endfunction()
 function(_symship_write_target_list)
   get_property(targets GLOBAL PROPERTY _SYMSHIP_TARGETS)
   file(WRITE "${CMAKE_BINARY_DIR}/CMakeFiles/symship/targets.cmake" "${targets}")
+endfunction()
+
+# Under the old policy, subfolders are installed after the top folder's rule that strips.
+function(_symship_check_install_order target)
+  get_directory_property(subfolders SUBDIRECTORIES)
+  if(subfolders AND NOT _symship_install_order STREQUAL "NEW")
+    message(WARNING "symship: if a subfolder installs ${target}, it may be left unstripped. Put "
+                    "cmake_policy(SET CMP0082 NEW) in the top CMakeLists.txt, after "
+                    "cmake_minimum_required.")
+  endif()
 endfunction()
 
 # Without generator expressions, which install(CODE) ignores in a project with older policies.

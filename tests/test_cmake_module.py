@@ -212,6 +212,91 @@ def test_failed_extraction_fails_every_build_until_it_works(tmp_path, generator)
     assert (project.build_folder / "symship-bundle/releases/2.0.json").exists()
 
 
+def test_upload_extracts_what_the_bundle_has_lost(tmp_path):
+    body = """
+        add_library(other SHARED physics.c)
+        symship_add_symbols(game UPLOAD store RELEASE v1)
+        symship_add_symbols(other UPLOAD store RELEASE v1)"""
+    project = configured(tmp_path, body, RELEASE)
+    project.build()
+    for folder in ["buildid", "releases"]:
+        shutil.rmtree(project.build_folder / "symship-bundle" / folder)
+    project.build("--target", "symship-upload")
+    store = project.build_folder / "store"
+    assert place_of("game", project.build_folder / "libgame.so", store) == "game.c:2"
+    assert place_of("physics", project.build_folder / "libother.so", store) == "physics.c:3"
+    release = (store / "releases/v1.json").read_text()
+    assert all(entry.name in release for entry in (store / "buildid").iterdir())
+
+
+OWN_STRIP = "add_custom_command(TARGET lib POST_BUILD COMMAND ${CMAKE_STRIP} $<TARGET_FILE:lib>)"
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [OWN_STRIP, "target_compile_options(lib PRIVATE -g0)", "target_link_libraries(lib PRIVATE -s)"],
+)
+def test_target_without_lines_fails_every_build(tmp_path, cause):
+    body = f"add_library(lib SHARED physics.c)\n{cause}\nsymship_add_symbols(lib)"
+    project = configured(tmp_path, body, RELEASE)
+    for _ in range(2):
+        failure = project.build("--target", "lib", status=1)
+        assert "liblib.so cannot give files and lines, because it " in failure
+
+
+def test_target_with_few_lines_builds(tmp_path):
+    body = "target_compile_options(physics PRIVATE -g0 -O0)\nsymship_add_symbols(game)"
+    files = {"physics.c": "int physics(int x) {" + "x = x * x + 1;" * 200 + "return x; }"}
+    project = configured(tmp_path, body, RELEASE, files=files)
+    project.build()
+    assert "% of its code has lines" in project.build("--target", "symship-verify", status=1)
+
+
+def test_own_strip_may_follow_the_extraction(tmp_path):
+    body = "add_library(lib SHARED physics.c)\nsymship_add_symbols(lib UPLOAD store)\n" + OWN_STRIP
+    project = configured(tmp_path, body, RELEASE)
+    project.build("--target", "symship-upload")
+    library = project.build_folder / "liblib.so"
+    assert is_stripped(library)
+    assert place_of("physics", library, project.build_folder / "store") == "physics.c:3"
+
+
+def test_unknown_configuration_gets_a_warning(tmp_path):
+    project = configured(tmp_path, "symship_add_symbols(game)", "-DCMAKE_BUILD_TYPE=Ship")
+    assert project.configure("-DSYMSHIP_CONFIGURATIONS=ship;MinSizeRel").stderr == ""
+    assert "names Relase" in project.configure("-DSYMSHIP_CONFIGURATIONS=Relase").stderr
+
+
+def test_install_strips_only_the_targets_build_id(tmp_path):
+    body = """
+        symship_add_symbols(game STRIP)
+        add_library(other SHARED physics.c)
+        set_target_properties(other PROPERTIES OUTPUT_NAME game LIBRARY_OUTPUT_DIRECTORY other)
+        install(TARGETS game DESTINATION lib)
+        install(TARGETS other DESTINATION other)
+        install(FILES $<TARGET_FILE:game> DESTINATION copy)"""
+    project = configured(tmp_path, body, RELEASE, cmake=OLDEST_CMAKE)
+    project.build()
+    run(OLDEST_CMAKE, "--install", project.build_folder, "--prefix", tmp_path / "app")
+    stripped = {path.parent.name: is_stripped(path) for path in tmp_path.glob("app/*/libgame.so")}
+    assert stripped == {"lib": True, "copy": True, "other": False}
+
+
+@pytest.mark.parametrize("fix", ["", "cmake_policy(SET CMP0082 NEW)"])
+def test_install_from_a_subfolder_strips_or_warns(tmp_path, fix):
+    body = f"cmake_policy(VERSION 3.10)\n{fix}\nadd_subdirectory(lib)\nadd_subdirectory(pack)"
+    files = {
+        "lib/CMakeLists.txt": "add_library(x SHARED ../physics.c)\nsymship_add_symbols(x STRIP)",
+        "pack/CMakeLists.txt": "install(TARGETS x LIBRARY DESTINATION lib)",
+    }
+    project = Project(tmp_path, GAME + body, SOURCES | files)
+    has_warned = "CMP0082" in project.configure(*FROM_CHECKOUT, RELEASE).stderr
+    project.build("--target", "x")
+    run("cmake", "--install", project.build_folder, "--prefix", tmp_path / "app")
+    assert is_stripped(tmp_path / "app/lib/libx.so") == bool(fix)
+    assert has_warned == (not fix)
+
+
 def test_verify_passes_over_a_service_that_cannot_be_read(tmp_path):
     project = configured(tmp_path, "symship_add_symbols(game UPLOAD bugsnag://)", RELEASE)
     assert "cannot be read back" in project.build("--target", "symship-verify")

@@ -27,6 +27,17 @@ if(NOT status EQUAL 0)
   message(FATAL_ERROR " The symbols of ${name} were not stored. ${symship} failed: ${status}")
 endif()
 
+# Not verify's status, which also fails a target that is mostly prebuilt code without lines.
+execute_process(COMMAND "${symship}" verify "${binary}" --store "${bundle}" --json
+                OUTPUT_VARIABLE report ERROR_QUIET)
+string(JSON level GET "${report}" libraries 0 level)
+if(NOT level STREQUAL "lines")
+  string(JSON cause GET "${report}" libraries 0 gaps 0 message)
+  message(FATAL_ERROR
+    " The symbols of ${name} cannot give files and lines, because ${cause}.\n"
+    " Remove -g0, -s and any POST_BUILD strip from the target. To ship it stripped, give symship_add_symbols STRIP.")
+endif()
+
 if(strip)
   list(REMOVE_ITEM links "${name}" "")
   foreach(link IN LISTS links)

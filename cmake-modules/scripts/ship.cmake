@@ -16,14 +16,28 @@ macro(add_to_run subject_variable argument_variable)
   set(runs "${runs}" PARENT_SCOPE)
 endmacro()
 
+# The build tool does not notice when entries are deleted from a bundle.
+function(extract_if_lost settings)
+  include("${settings}")
+  execute_process(COMMAND "${symship}" verify "${binary}" --store "${bundle}" --require symbols
+                  RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    execute_process(COMMAND "${CMAKE_COMMAND}" "-DSETTINGS=${settings}"
+                            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/extract.cmake"
+                    COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+endfunction()
+
 function(add_target target destinations)
-  include("${settings_folder}/${target}-${CONFIG}.cmake")
+  set(settings "${settings_folder}/${target}-${CONFIG}.cmake")
+  include("${settings}")
   if(NOT active)
     return()
   endif()
   set(has_targets TRUE PARENT_SCOPE)
   set(symship "${symship}" PARENT_SCOPE)
   if(ACTION STREQUAL "upload")
+    extract_if_lost("${settings}")
     foreach(destination IN LISTS destinations)
       set(argument "--to=${destination}")
       add_to_run(bundle argument)
