@@ -47,6 +47,17 @@ std::vector<NativeFrame> StackLocator::locate(std::span<FrameLine> lines,
   return frames;
 }
 
+std::map<std::string_view, BuildId> StackLocator::remember_ids(std::span<const FrameLine> lines) {
+  std::map<std::string_view, BuildId> ids_by_path;
+  for (const FrameLine& line : lines) {
+    if (line.id.empty() || line.name.empty() || line.name.ends_with(".apk")) continue;
+    ids_by_path[line.path] = line.id;
+    if (last_ids_.size() == kMaxRememberedIds) last_ids_.clear();
+    last_ids_[line.name] = line.id;
+  }
+  return ids_by_path;
+}
+
 // Adds what the rest of the crash says about each line's module.
 void StackLocator::complete(std::span<FrameLine> lines, const CrashHeadings& headings,
                             LineReader& log) {
@@ -61,13 +72,7 @@ void StackLocator::complete(std::span<FrameLine> lines, const CrashHeadings& hea
   if (!arch && (is_in_tombstone || lines.front().style == FrameStyle::android)) {
     arch = headings.arch();
   }
-  std::map<std::string_view, BuildId> ids_by_path;
-  for (const FrameLine& line : lines) {
-    if (line.id.empty() || line.name.empty() || line.name.ends_with(".apk")) continue;
-    ids_by_path[line.path] = line.id;
-    if (last_ids_.size() == kMaxRememberedIds) last_ids_.clear();
-    last_ids_[line.name] = line.id;
-  }
+  std::map<std::string_view, BuildId> ids_by_path = remember_ids(lines);
   for (FrameLine& line : lines) {
     if (!line.arch) line.arch = arch;
     // A long line is cut short by logcat, and loses its id.

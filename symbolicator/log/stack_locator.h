@@ -28,6 +28,8 @@ class StackLocator {
                                   LineReader& log);
 
  private:
+  // Returns the ids that these lines give, by path.
+  std::map<std::string_view, BuildId> remember_ids(std::span<const FrameLine> lines);
   void complete(std::span<FrameLine> lines, const CrashHeadings& headings, LineReader& log);
   void name_program(FrameLine& line);
   const ModuleMatch& find_in_apk(CrashedModule module, ModuleFrames frames, unsigned version);
