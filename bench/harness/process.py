@@ -33,12 +33,14 @@ class Measurement:
     peak_bytes: float
 
 
-def run(words: Words, stdin: Path | None = None, cwd: Path | None = None) -> bytes:
-    """Returns the command's standard output."""
+def run(
+    words: Words, stdin: Path | None = None, cwd: Path | None = None, discard: bool = False
+) -> bytes:
+    """Returns the command's standard output, unless told to discard it."""
     # Files, so that this process takes no CPU from the command by reading a pipe.
     with (
         (stdin or Path(os.devnull)).open("rb") as source,
-        tempfile.TemporaryFile() as output,
+        Path(os.devnull).open("w+b") if discard else tempfile.TemporaryFile() as output,
         tempfile.TemporaryFile() as log,
     ):
         try:
@@ -58,7 +60,8 @@ def measure(command: Command) -> Measurement:
         command.prepare()
     # A child of this process would report our own peak memory as its least; GNU time's does not.
     with tempfile.NamedTemporaryFile("r") as peak_kib:
+        words: Words = ["time", "--format=%M", f"--output={peak_kib.name}", *command.words]
         start = time.perf_counter()
-        run(["time", "--format=%M", f"--output={peak_kib.name}", *command.words], command.stdin)
+        run(words, command.stdin, discard=True)
         seconds = time.perf_counter() - start
         return Measurement(seconds, int(peak_kib.read()) * 1024)
