@@ -24,7 +24,7 @@ symship_layer(core/base PUBLIC fmt::fmt Threads::Threads symship_llvm nlohmann_j
               PRIVATE PkgConfig::libdeflate PkgConfig::zstd ZLIB::ZLIB PkgConfig::libzip)
 symship_layer(core/formats)
 symship_layer(core/objects PRIVATE PkgConfig::libdeflate PkgConfig::zstd ZLIB::ZLIB LibLZMA::LibLZMA
-              PkgConfig::libarchive)
+              PkgConfig::isal PkgConfig::libarchive)
 symship_layer(core/stores PRIVATE CURL::libcurl ZLIB::ZLIB)
 symship_layer(extractor)
 symship_layer(uploader)

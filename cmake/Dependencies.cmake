@@ -15,6 +15,7 @@ endif()
 
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(CURL REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 

@@ -1,6 +1,6 @@
 #include "core/objects/inflate.h"
 
-#define ZLIB_CONST
+#include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -12,14 +12,14 @@ namespace {
 
 constexpr size_t kBufferSize = 256 << 10;
 
-// Feeds zlib or liblzma, whose streams have the same fields. `step` returns true at the end, and
-// so does this if it got there.
+// Feeds ISA-L, zlib or liblzma, whose streams have the same fields. `step` returns true at the end,
+// and so does this if it got there.
 template <typename Stream, typename Step>
 bool pump(Stream& stream, const Blob& input, const ByteSink& sink, Step step) {
   ByteVector buffer(kBufferSize);
   bool ended = false;
   input.stream_to([&](Bytes part) {
-    stream.next_in = part.data();
+    stream.next_in = const_cast<uint8_t*>(part.data());
     stream.avail_in = part.size();
     while (!ended && (stream.avail_in != 0 || stream.avail_out == 0)) {
       stream.next_out = buffer.data();
@@ -51,15 +51,14 @@ bool unpack_xz(const Blob& input, const ByteSink& sink, uint32_t flags) {
 
 }  // namespace
 
+// ISA-L is over twice as fast as zlib. So is libdeflate, but it needs the whole result in memory.
 void inflate_zlib(const Blob& input, const ByteSink& sink) {
-  z_stream stream{};
-  if (inflateInit(&stream) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> end(&stream, inflateEnd);
-  require_whole(pump(stream, input, sink, [&] {
-    const int status = inflate(&stream, Z_NO_FLUSH);
-    if (status == Z_OK || status == Z_BUF_ERROR) return false;
-    if (status != Z_STREAM_END) fail("corrupt zlib data");
-    return true;
+  const auto state = std::make_unique<inflate_state>();
+  isal_inflate_init(state.get());
+  state->crc_flag = ISAL_ZLIB;
+  require_whole(pump(*state, input, sink, [&] {
+    if (isal_inflate(state.get()) != ISAL_DECOMP_OK) fail("corrupt zlib data");
+    return state->block_state == ISAL_BLOCK_FINISH;
   }));
 }
 

@@ -106,6 +106,7 @@ def libraries(host: Host) -> list[Library]:
             "COPYING",
             off("BUILD_GZIP BUILD_SHARED_LIB", "LIBDEFLATE_"),
         ),
+        Library("isa-l", "LICENSE", ["SOURCE={source}"], project=ROOT / "cmake/libraries/isa-l"),
         Library(
             "zstd",
             "LICENSE",
