@@ -25,12 +25,13 @@ Path lock_path(const FolderStore& bundle, const BuildId& id) {
 }
 
 // Tells apart two builds that share an id. The lines of inlined calls are in .debug_info.
-std::string checksum_of_lines(const ObjectFile& file) {
+std::string checksum_of_lines(const ObjectFile& file, std::optional<uint32_t> info_crc = {}) {
   static constexpr std::array<std::string_view, 4> kNames = {".debug_info", ".debug_line",
                                                              ".debug_line_str", ".debug_str"};
   std::array<uint32_t, kNames.size()> crcs{};
   parallel_for(kNames.size(), [&](size_t i) {
-    if (const Section* section = file.section(kNames[i])) crcs[i] = crc32_of(section->content());
+    const Section* section = file.section(kNames[i]);
+    if (section != nullptr) crcs[i] = i == 0 && info_crc ? *info_crc : crc32_of(section->content());
   });
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", crcs[0], crcs[1], crcs[2], crcs[3]);
 }
@@ -150,7 +151,7 @@ class EntryBuilder {
   void label_files_with_lines() {
     for (auto& [name, file] : entry_.files) {
       if (file.richness.level != SymbolLevel::lines) continue;
-      if (!lines_checksum_) lines_checksum_ = checksum_of_lines(module_.richest());
+      if (!lines_checksum_) lines_checksum_ = checksum_of_lines(module_.richest(), info_crc_);
       file.lines_checksum = *lines_checksum_;
     }
   }
@@ -202,6 +203,7 @@ class EntryBuilder {
   void add_symbol_table() {
     if (is_settled(kSymbolsFile, module_.richness())) return;
     const BuiltTable table = build_symbol_table(module_, side_files_);
+    info_crc_ = table.debug_info_crc;
     has_empty_table_ = table.bytes.empty() && module_.richness().level == SymbolLevel::lines;
     add_table(kSymbolsFile, table);
   }
@@ -263,6 +265,7 @@ class EntryBuilder {
   FileLock lock_;
   std::optional<Manifest> stored_;
   std::optional<std::string> lines_checksum_;
+  std::optional<uint32_t> info_crc_;
   bool has_other_lines_ = false;
   bool has_empty_table_ = false;
 };

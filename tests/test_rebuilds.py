@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import zlib
 
 import pytest
 
@@ -228,3 +229,15 @@ def test_the_folder_for_stripped_copies_hides_no_input(tmp_path, forms):
             [str(game)],
             [str(tmp_path / "build/ship/libother.so")],
         ]
+
+
+def test_the_checksum_of_lines_covers_every_unit(tmp_path):
+    sources = [
+        write(tmp_path / f"{name}.c", f"int {name}(void) {{ return 1; }}\n") for name in "abc"
+    ]
+    library = link(tmp_path / "libabc.so", *sources, "-nostdlib")
+    objcopy(library, tmp_path / "copy", f"--dump-section=.debug_info={tmp_path / 'info'}")
+    expected = f"{zlib.crc32((tmp_path / 'info').read_bytes()):08x}"
+    for name in ("symbols", "debuginfo"):
+        entry = extract(library, "--only", name, out=tmp_path / name)
+        assert manifest_of(entry)["files"][name]["lines_checksum"].startswith(expected)

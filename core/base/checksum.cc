@@ -53,7 +53,10 @@ uint32_t crc32_of(Bytes bytes, uint32_t earlier) {
   return bytes.empty() ? earlier : libdeflate_crc32(earlier, bytes.data(), bytes.size());
 }
 
-uint32_t join_crc32(uint32_t first, uint32_t second, uint32_t second_size) {
+uint32_t join_crc32(uint32_t first, uint32_t second, uint64_t second_size) {
+  // On Windows, zlib takes sizes of 31 bits.
+  for (; second_size > INT32_MAX; second_size -= INT32_MAX)
+    first = crc32_combine(first, 0, INT32_MAX);
   return crc32_combine(first, second, static_cast<z_off_t>(second_size));
 }
 

@@ -33,7 +33,7 @@ uint32_t crc32_of(Bytes bytes, uint32_t earlier = 0);
 uint32_t crc32_of(const Blob& blob);
 
 // The CRC-32 of two parts end to end, from those of each.
-uint32_t join_crc32(uint32_t first, uint32_t second, uint32_t second_size);
+uint32_t join_crc32(uint32_t first, uint32_t second, uint64_t second_size);
 
 // In hex. For services that name content by it.
 std::string sha1_of(const Blob& blob);

@@ -51,6 +51,7 @@ class SymbolTableBuilder {
     DwarfCode dwarf =
         read_dwarf_code(*info_, dwarf::SplitUnits(module_, side_files_), *code_, pool_);
     units_ = std::move(dwarf.units);
+    table_.debug_info_crc = dwarf.info_crc;
     if (const auto& units = dwarf.corrupt; !units.empty()) {
       skip("corrupt-dwarf"_code, units,
            fmt::format("skipped {}, whose code has no lines; in the one at .debug_info "

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "core/base/checksum.h"
 #include "core/base/error.h"
 #include "core/base/parallel.h"
 #include "extractor/symbols/unit_converter.h"
@@ -24,13 +25,21 @@ class DwarfCodeReader {
     result_.units.resize(info_.headers().size());
     result_.corrupt = info_.broken_headers();
     const std::vector<size_t> order = schedule();
+    std::vector<uint32_t> crcs(order.size());
     parallel_for(order.size(), [&](size_t i) {
+      // This also brings the unit into the processor's cache.
+      const Blob part = part_with(order[i]);
+      crcs[order[i]] = part.size() > kReleaseStep ? crc32_of(part) : crc32_of(part.bytes());
       std::unique_ptr<UnitConverter> converter = borrow_converter();
       read_unit(order[i], *converter);
       const std::lock_guard lock(mutex_);
       idle_.push_back(std::move(converter));
     });
     release();
+    for (size_t unit = 0; unit < crcs.size(); ++unit) {
+      result_.info_crc =
+          join_crc32(result_.info_crc.value_or(0), crcs[unit], part_with(unit).size());
+    }
     for (auto* list :
          {&result_.corrupt, &result_.with_bad_references, &result_.without_split_file}) {
       std::ranges::sort(*list, {}, &dwarf::BrokenUnit::offset);
@@ -48,6 +57,15 @@ class DwarfCodeReader {
       return std::max(large, info_.headers()[unit].size());
     });
     return order;
+  }
+
+  // These parts of .debug_info leave out nothing, not even what lies between units.
+  Blob part_with(size_t unit) const {
+    const Blob& section = info_.sections().info;
+    const uint64_t begin = unit == 0 ? 0 : info_.headers()[unit].offset;
+    const bool is_last = unit + 1 == info_.headers().size();
+    return section.slice(begin,
+                         (is_last ? section.size() : info_.headers()[unit + 1].offset) - begin);
   }
 
   std::unique_ptr<UnitConverter> borrow_converter() {

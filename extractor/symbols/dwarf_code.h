@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct DwarfCode {
   std::vector<dwarf::BrokenUnit> corrupt;              // in order of offset
   std::vector<dwarf::BrokenUnit> with_bad_references;  // their lines are kept
   std::vector<dwarf::BrokenUnit> without_split_file;   // the cause is the path of the .dwo file
+  std::optional<uint32_t> info_crc;                    // of all .debug_info, if it has a unit
 };
 
 // Converts all units on all cores. One that is corrupt is left out, and the others are finished.

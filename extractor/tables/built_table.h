@@ -16,6 +16,7 @@ struct BuiltTable {
   Richness richness;
   uint64_t skipped = 0;
   std::optional<unsigned> line_coverage;
+  std::optional<uint32_t> debug_info_crc;  // spares the caller another pass over the section
   // One for each kind of problem, without a subject.
   std::vector<Diagnostic> problems;
   // The binary has the data, but none of it could be read: the problems are then errors.
