@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <iterator>
-#include "core/base/json.h"
 
 #include "cli/console.h"
 #include "core/base/demangle.h"
+#include "core/base/json.h"
 #include "core/base/text.h"
 
 namespace symship::cli {
@@ -69,14 +69,15 @@ void LocationReport::append_json(uint64_t address, const CodeLocation& location,
 void LocationReport::append_text(uint64_t address, const CodeLocation& location,
                                  AnswerText& answer) {
   std::string& out = answer.own;
-  std::string lead = fmt::format("{:#x}  ", address);
-  if (location.frames.empty()) out += lead + "??\n";
+  const size_t start = out.size();
+  fmt::format_to(std::back_inserter(out), "{:#x}  ", address);
+  const size_t indent = out.size() - start;
+  if (location.frames.empty()) out += "??\n";
   for (size_t i = 0; i < location.frames.size(); ++i) {
     const SourceFrame frame = in_csharp(location, i);
     const bool is_inlined = i + 1 < location.frames.size();
-    out += lead;
+    if (i != 0) out.append(indent, ' ');
     answer.refer_to(frame.function.empty() ? std::string_view("??") : shown(frame.function, true));
-    lead.assign(lead.size(), ' ');
     if (!frame.file.empty()) {
       out += " at ";
       answer.refer_to(shown(frame.file, false));
@@ -96,8 +97,10 @@ void LocationReport::append_text(uint64_t address, const CodeLocation& location,
 
 std::string_view LocationReport::shown(std::string_view text, bool is_function) {
   return shown_.get(text, [&](std::string_view) {
-    const std::string name = is_function && style_.demangle ? demangle(text) : std::string(text);
-    return style_.json ? printable_json(json_string(name)) : printable(name);
+    std::string name = is_function && style_.demangle ? demangle(text) : std::string(text);
+    if (style_.json) return printable_json(json_string(name));
+    if (find_control(name, "")) name = printable(name);
+    return name;
   });
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "symbolicator/native/module_symbols.h"
 #include "symbolicator/native/name_cache.h"
@@ -24,7 +24,7 @@ struct AnswerText {
   };
 
   std::string own;
-  std::vector<Insertion> insertions;
+  std::deque<Insertion> insertions;
 
   // `lasting` must outlive this.
   void refer_to(std::string_view lasting) { insertions.push_back({own.size(), lasting}); }

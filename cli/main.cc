@@ -1,3 +1,7 @@
+#include <llvm/Support/Process.h>
+
+#include <array>
+#include <cstdio>
 
 #include "cli/command_line.h"
 #include "core/base/host.h"
@@ -27,6 +31,13 @@ int run_command(const Invocation& invocation) {
   return kFailure;
 }
 
+// C libraries write a file or a pipe in parts of 1 to 4 KB.
+void buffer_output() {
+  static std::array<char, 64 << 10> buffer;
+  if (llvm::sys::Process::StandardOutIsDisplayed()) return;
+  (void)std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size());
+}
+
 int run(const Invocation& invocation) {
   if (!invocation.command) return invocation.is_wrong_usage ? kWrongUsage : 0;
   set_job_count(invocation.jobs);
@@ -38,6 +49,7 @@ int run(const Invocation& invocation) {
 
 int main(int argc, char** argv) {
   symship::prepare_process();
+  symship::cli::buffer_output();
   try {
     return symship::cli::run(symship::cli::parse_command_line(argc, argv));
   } catch (const std::exception& error) {

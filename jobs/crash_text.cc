@@ -35,6 +35,15 @@ std::string short_path(std::string_view path) {
                                          : fmt::format("...{}", path.substr(start));
 }
 
+void add_printable(std::string_view unsafe, std::string& text) {
+  text += find_control(unsafe, "\t") ? std::string_view(printable(unsafe, "\t")) : unsafe;
+}
+
+void add_place_number(uint64_t number, std::string& text) {
+  const fmt::format_int digits(number);
+  (text += ':').append(digits.data(), digits.size());
+}
+
 }  // namespace
 
 void CrashTextWriter::print_line(std::string_view text) {
@@ -58,18 +67,22 @@ void CrashTextWriter::print_frame(std::string_view margin,
     add_colored(Color::function, frame.function, text);
   }
   if (!frame.file.empty()) {
-    place_ = frame.file;
-    if (shortens) place_ = short_path(frame.file);
-    if (frame.line != 0) place_.append(1, ':').append(std::to_string(frame.line));
-    if (frame.column) place_.append(1, ':').append(std::to_string(*frame.column));
-    add_colored(Color::place, place_, text += " at ");
+    start_color(Color::place, text += " at ");
+    add_printable(shortens ? std::string_view(short_path(frame.file)) : frame.file, text);
+    if (frame.line != 0) add_place_number(frame.line, text);
+    if (frame.column) add_place_number(*frame.column, text);
+    end_color(text);
   } else if (frame.function_offset && !frame.function.empty()) {
     text += fmt::format(" + {:#x}", *frame.function_offset);
   }
   if (frame.inlined) add_colored(Color::remark, " (inlined)", text);
   if (frame.folded) add_colored(Color::warning, " (or an identical function)", text);
   if (frame.inlines_missing) add_colored(Color::warning, " (inlined calls not known)", text);
-  print_line(text);
+  if (shortens || margin.find('\x1b') != std::string_view::npos) {
+    print_line(text);
+  } else {
+    write_(text += '\n');
+  }
   for (const auto& [number, source] : frame.source) {
     const bool is_own = number == frame.line;
     const std::string row = fmt::format("{} {:>5} |{}{}", is_own ? '>' : ' ', number,
@@ -127,8 +140,16 @@ std::string CrashTextWriter::colored(Color color, std::string_view unsafe) const
 }
 
 void CrashTextWriter::add_colored(Color color, std::string_view unsafe, std::string& text) const {
+  start_color(color, text);
+  add_printable(unsafe, text);
+  end_color(text);
+}
+
+void CrashTextWriter::start_color(Color color, std::string& text) const {
   if (style_.has_color) text += fmt::format("\x1b[{}m", static_cast<int>(color));
-  text += find_control(unsafe, "\t") ? std::string_view(printable(unsafe, "\t")) : unsafe;
+}
+
+void CrashTextWriter::end_color(std::string& text) const {
   if (style_.has_color) text += "\x1b[0m";
 }
 

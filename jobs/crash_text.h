@@ -42,13 +42,14 @@ class CrashTextWriter : public symbolicator::CrashSink {
   std::string name_of(const symbolicator::ReportedFrame& frame) const;
   std::string colored(Color color, std::string_view unsafe) const;
   void add_colored(Color color, std::string_view unsafe, std::string& text) const;
+  void start_color(Color color, std::string& text) const;
+  void end_color(std::string& text) const;
 
   Write write_;
   HintFor hint_for_;
   TextStyle style_;
   // Reused, so that printing a frame allocates nothing.
   std::string frame_line_;
-  std::string place_;
 };
 
 }  // namespace symship::jobs

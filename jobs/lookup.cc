@@ -162,8 +162,10 @@ void Lookup::find(std::span<const uint64_t> addresses, const Visit& visit,
   std::ranges::sort(sorted);
   const size_t runs = std::clamp<size_t>(count / kFewestPerWorker, 1, workers_.size());
   parallel_for(runs, [&](size_t run) {
+    symbolicator::ResolvedAddress resolved;
     for (size_t i = count * run / runs; i < count * (run + 1) / runs; ++i) {
-      visit(run, sorted[i].second, workers_[run].resolve(sorted[i].first, diagnostics));
+      workers_[run].resolve(sorted[i].first, resolved, diagnostics);
+      visit(run, sorted[i].second, resolved);
     }
   });
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import random
 import re
 import subprocess
 
@@ -10,7 +11,7 @@ import pytest
 
 from support import apple_reports, dumps
 from support.cli import FIXTURES, SYMSHIP, run, symship, symship_json
-from support.crashes import AndroidLibrary, symbolicate
+from support.crashes import AndroidLibrary, places_of, symbolicate
 from support.libraries import write_zip
 from support.mappings import r8_mapping, write
 from support.react_native import HERMES
@@ -256,3 +257,21 @@ def test_long_names_and_paths_are_shortened_on_a_terminal_only(tmp_path):
     assert f"Table<...>::at(int*) at .../{'deep/' * 9}long.cc:2" in os.read(terminal, 4096).decode()
     os.close(terminal)
     os.close(its_side)
+
+
+@pytest.mark.parametrize("version", [9, 14])
+def test_a_long_log_gives_each_crash_its_own_frames(builds, tmp_path, version):
+    """Frames are looked up ahead by their pcs, which before Android 11 are not their addresses."""
+    crashes = [
+        build.tombstone(
+            version, shift=build.code_address - build.code_offset if version < 11 else 0
+        )
+        for build in builds
+    ]
+    order = random.Random(1).choices(range(len(builds)), k=600)
+    log = write(tmp_path / "log", "".join(crashes[i] for i in order))
+    oracles = [places_of(build.oracle()) for build in builds]
+    for jobs in ("1", "4"):
+        report = symship_json("symbolicate", log, *stores_of(builds), "--jobs", jobs)
+        found = [places_of(thread["frames"]) for thread in report["threads"]]
+        assert found == [oracles[i] for i in order]

@@ -131,6 +131,7 @@ void LineReader::add_chunk(std::string_view chunk) {
 }
 
 void LineReader::add_text(std::string_view chunk) {
+  const bool has_returns = chunk.find('\r') != std::string_view::npos;
   while (!chunk.empty()) {
     // A CR ends its line at once. Old versions of adb write CR CR LF, so only what follows a run
     // of them shows whether they were empty lines.
@@ -143,7 +144,8 @@ void LineReader::add_text(std::string_view chunk) {
       lines_.resize(lines_.size() + returns - 1, {"", waited_});
     }
     const auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
-    const size_t size = std::ranges::find_if(chunk, is_line_end) - chunk.begin();
+    const size_t size = has_returns ? std::ranges::find_if(chunk, is_line_end) - chunk.begin()
+                                    : std::min(chunk.find('\n'), chunk.size());
     partial_line_ += chunk.substr(0, size);
     if (partial_line_.size() > kMaxLineSize) {
       fail("{}: line {} is longer than the limit of {} MiB", name_, number_ + lines_.size() + 1,

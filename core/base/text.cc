@@ -17,8 +17,10 @@ size_t valid_utf8_size(std::string_view text) {
   return stop - bytes.data();
 }
 
-// Without branches, so that the compiler tests many bytes at once.
-bool may_hold_control(Bytes block, uint8_t harmless) {
+constexpr size_t kBlockSize = 16;
+
+// Without branches, so that the compiler tests all the bytes at once.
+bool may_hold_control(std::span<const uint8_t, kBlockSize> block, uint8_t harmless) {
   uint8_t found = 0;
   for (const uint8_t byte : block) {
     found |= static_cast<uint8_t>(byte < 0x20) & static_cast<uint8_t>(byte != harmless);
@@ -65,12 +67,15 @@ std::string to_valid_utf8(std::string_view text) {
 }
 
 std::optional<ControlCharacter> find_control(std::string_view text, std::string_view kept) {
-  constexpr size_t kBlockSize = 64;
   const Bytes bytes = as_bytes(text);
   const uint8_t harmless = kept.empty() ? ' ' : kept.front();
   for (size_t start = 0; start < bytes.size(); start += kBlockSize) {
     const size_t end = std::min(bytes.size(), start + kBlockSize);
-    if (!may_hold_control(bytes.subspan(start, end - start), harmless)) continue;
+    // The last block overlaps the one before it.
+    if (end >= kBlockSize &&
+        !may_hold_control(bytes.subspan(end - kBlockSize).first<kBlockSize>(), harmless)) {
+      continue;
+    }
     for (size_t i = start; i < end; ++i) {
       const std::optional<ControlCharacter> control = control_at(bytes, i);
       if (control && kept.find(text[i]) == std::string_view::npos) return control;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace symship::inline formats {
 namespace {
@@ -20,14 +21,15 @@ BuildId::BuildId(Bytes bytes) : bytes_(bytes.begin(), bytes.end()) {
 }
 
 std::optional<BuildId> BuildId::parse(std::string_view text) {
-  std::string hex(text);
-  if (hex.size() == kUuidTextSize && std::ranges::count(hex, '-') == std::ssize(kUuidDashes) &&
-      std::ranges::all_of(kUuidDashes, [&](size_t place) { return hex[place] == '-'; })) {
-    std::erase(hex, '-');
+  if (text.size() == kUuidTextSize && std::ranges::count(text, '-') == std::ssize(kUuidDashes) &&
+      std::ranges::all_of(kUuidDashes, [&](size_t place) { return text[place] == '-'; })) {
+    return parse(replace_all(text, "-", ""));
   }
-  const std::optional<ByteVector> bytes = from_hex(hex);
+  std::optional<ByteVector> bytes = from_hex(text);
   if (!bytes || bytes->empty() || bytes->size() > kMaxSize) return std::nullopt;
-  return BuildId(*bytes);
+  BuildId id;
+  id.bytes_ = std::move(*bytes);
+  return id;
 }
 
 BuildId BuildId::from_text_section(Bytes text) {

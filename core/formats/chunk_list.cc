@@ -2,6 +2,7 @@
 
 #include "core/base/compression.h"
 #include "core/base/error.h"
+#include "core/base/search.h"
 
 namespace symship::inline formats {
 namespace {
@@ -45,13 +46,8 @@ ChunkList::ChunkList(Bytes section, size_t column_count)
 }
 
 size_t ChunkList::nearest(uint64_t key) const {
-  size_t index = 0;
-  for (size_t size = count_; size > 1;) {
-    const size_t half = size / 2;
-    if (ByteReader(directory_, (index + half) * kEntrySize).u64() <= key) index += half;
-    size -= half;
-  }
-  return index;
+  return last_at_or_before(count_, key,
+                           [&](size_t i) { return ByteReader(directory_, i * kEntrySize).u64(); });
 }
 
 Chunk ChunkList::read(size_t index) const {

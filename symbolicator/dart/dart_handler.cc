@@ -62,6 +62,7 @@ class DartHandler : public LineHandler {
   std::span<const LineShape> shapes() const override { return kDartShapes; }
 
   bool handle(CrashLog& log, CrashOutput& output) override {
+    if (log.line().intact_frame()) return false;
     const std::string_view line = log.line().plain();
     const std::optional<TraceFrame> frame = parse_trace_frame(line);
     // A message, a header and a frame may have been joined into one line.

@@ -13,8 +13,7 @@ size_t size_of_library_path(std::string_view text) {
   text = text.substr(0, kLongestPath);
   if (text.starts_with('[') || text.starts_with('<')) return 0;
   for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of(" \t", start), text.size());
-    const std::string_view word = text.substr(start, end - start);
+    const std::string_view word = first_part(text.substr(start), " \t");
     if (start != 0 && (word.starts_with('/') || word == "(offset")) break;
     const std::string_view path = word.substr(0, word.find_last_not_of(":;,.|`'\"*)]}>") + 1);
     if (ends_in_module_extension(path)) return start + path.size();
@@ -22,7 +21,7 @@ size_t size_of_library_path(std::string_view text) {
     const std::string_view untagged = word.substr(0, word.find('<'));
     if (ends_in_module_extension(untagged)) return start + untagged.size();
     if (word.ends_with(')') && contains(word, "+")) break;  // a symbol
-    start = end + 1;
+    start += word.size() + 1;
   }
   return 0;
 }
@@ -84,6 +83,17 @@ bool starts_with_android_path(std::string_view text) {
          ends_in_module_extension(text.substr(0, text.find(' ')));
 }
 
+void read_offset_and_symbol(std::string_view text, FrameLine& frame) {
+  if (consume_prefix(text, "(offset")) {
+    take_spaces(text);
+    frame.mapping_offset = take_hex(text);
+    consume_prefix(text, ")");
+    take_spaces(text);
+  }
+  take_symbol(text, frame);
+  name_module(frame);
+}
+
 // Reads what follows "#NN ".
 std::optional<FrameLine> parse_pc_and_place(std::string_view text) {
   const bool has_label = consume_prefix(text, "pc");
@@ -93,14 +103,7 @@ std::optional<FrameLine> parse_pc_and_place(std::string_view text) {
   if (!has_label && !starts_with_android_path(text)) return std::nullopt;
   frame.arch = take_abi(text);
   frame.path = take_path(text);
-  if (consume_prefix(text, "(offset")) {
-    take_spaces(text);
-    frame.mapping_offset = take_hex(text);
-    consume_prefix(text, ")");
-    take_spaces(text);
-  }
-  take_symbol(text, frame);
-  name_module(frame);
+  read_offset_and_symbol(text, frame);
   return frame;
 }
 
@@ -108,8 +111,9 @@ std::optional<FrameLine> parse_pc_and_place(std::string_view text) {
 // spaces before "pc", do not go by that.
 unsigned pointer_size_of(std::string_view line, const FrameLine& frame) {
   if (contains(frame.path, "/lib64/")) return 8;
-  if (contains(frame.prefix, "native:") || contains(line, "  pc ")) return 0;
-  std::string_view pc = after(line.substr(frame.prefix.size()), " pc ").value_or("");
+  std::string_view pc = line.substr(frame.prefix.size());
+  take_any_of(pc, "#0123456789");
+  if (!consume_prefix(pc, " pc ") || contains(frame.prefix, "native:")) return 0;
   const size_t digits = take_any_of(pc, kHexDigits).size();
   return digits == 8 || digits == 16 ? digits / 2 : 0;
 }
@@ -151,6 +155,19 @@ std::optional<FrameLine> parse_unity_call(std::string_view line) {
 std::optional<FrameLine> parse_android_frame(std::string_view line) {
   std::optional<FrameLine> frame = parse_numbered(line, parse_pc_and_place);
   if (frame) frame->pointer_size = pointer_size_of(line, *frame);
+  return frame;
+}
+
+FrameLine read_intact_frame(std::string_view line, const IntactFrame& intact) {
+  FrameLine frame{.style = FrameStyle::android,
+                  .prefix = intact.prefix,
+                  .number = intact.number,
+                  .path = intact.path,
+                  .arch = arch_in_path(intact.path),
+                  .address = intact.address};
+  read_offset_and_symbol(intact.brackets, frame);
+  frame.pointer_size = pointer_size_of(line, frame);
+  add_stated_id({BuildId::parse(intact.id).value_or(BuildId())}, frame);
   return frame;
 }
 

@@ -209,11 +209,7 @@ std::optional<FrameLine> parse_in_forms(uint64_t rows, std::string_view text, St
     if (stated.id.empty() && stated.partial.empty()) return frame;
     // The id may be that of a frame which the line was joined to.
     if (frame->number && parse_android_frame(text.substr(frame->prefix.size() + 1))) return frame;
-    frame->id = std::move(stated.id);
-    frame->partial_id = std::move(stated.partial);
-    // An id shows a binary, whatever its mapping is called. ART's own files have ids too.
-    frame->is_in_binary |= frame->address && !is_managed_code(frame->name);
-    if (frame->name.empty()) frame->name = kUnknownModule;
+    add_stated_id(std::move(stated), *frame);
     return frame;
   }
   return std::nullopt;

@@ -62,6 +62,14 @@ void split_off_path(std::string_view text, FrameLine& frame) {
   frame.name = module_name(frame.path);
 }
 
+void add_stated_id(StatedId stated, FrameLine& frame) {
+  frame.id = std::move(stated.id);
+  frame.partial_id = std::move(stated.partial);
+  // An id shows a binary, whatever its mapping is called. ART's own files have ids too.
+  if (!frame.is_in_binary) frame.is_in_binary = frame.address && !is_managed_code(frame.name);
+  if (frame.name.empty()) frame.name = kUnknownModule;
+}
+
 bool is_managed_code(std::string_view name) {
   const std::string_view extension = last_part(name, ".");
   return contains(name, ".") && (extension == "jar" || extension == "dex" || extension == "vdex" ||
@@ -82,6 +90,7 @@ std::optional<Arch> arch_in_path(std::string_view path) {
       {".x86.apk", Arch::x86},
       {"/lib/riscv64/", Arch::riscv64},
   }};
+  if (!contains(path, "/lib/") && !contains(path, ".apk")) return std::nullopt;
   for (const auto& [mark, arch] : kMarks) {
     if (contains(path, mark)) return arch;
   }
@@ -95,7 +104,7 @@ size_t start_of_other_module(std::string_view line, const FrameLine& frame) {
   std::ptrdiff_t depth = 0;
   bool is_path_whole = false;
   while (!rest.empty()) {
-    const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
+    const std::string_view word = first_part(rest, " \t");
     const bool is_path = word.starts_with('/') && !contains(word, ":");
     const bool is_library = word.ends_with(".so") && !first.ends_with(".apk") &&
                             (is_path_whole || (word.starts_with("lib") && !contains(word, "/")));

@@ -7,6 +7,8 @@
 
 #include "core/formats/arch.h"
 #include "core/formats/build_id.h"
+#include "symbolicator/text/intact_frame.h"
+#include "symbolicator/text/scan.h"
 
 namespace symship::symbolicator {
 
@@ -78,6 +80,7 @@ std::string_view module_name(std::string_view path);
 void name_module(FrameLine& frame);
 // Sets the prefix, the path and the name. Both parts of `text` may have spaces.
 void split_off_path(std::string_view text, FrameLine& frame);
+void add_stated_id(StatedId stated, FrameLine& frame);
 // Android installs libraries in folders, and splits APKs, by their architecture.
 std::optional<Arch> arch_in_path(std::string_view path);
 // Where another module is named after an Android frame's own. What follows belongs to that one.
@@ -92,6 +95,8 @@ bool is_managed_code(std::string_view name);
 // #NN pc HEX PATH[!SONAME][ (offset 0xHEX)][ (SYMBOL[+DECIMAL])]
 // ndk-stack has "0xHEX" in place of "pc HEX".
 std::optional<FrameLine> parse_android_frame(std::string_view line);
+// The same for a line that has been split, with its id.
+FrameLine read_intact_frame(std::string_view line, const IntactFrame& intact);
 // [at ]libunity.[0x]HEX(Native Method), or [at ]libc.abort(abort:DECIMAL)
 std::optional<FrameLine> parse_unity_frame(std::string_view line);
 // #N [0xHEX ][in ][FUNCTION ][FILE:LINE ][(PATH+0xHEX)]

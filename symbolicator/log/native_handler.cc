@@ -3,6 +3,7 @@
 #include "core/base/demangle.h"
 #include "core/base/error.h"
 #include "symbolicator/log/frame_forms.h"
+#include "symbolicator/log/lookups_ahead.h"
 #include "symbolicator/log/signal_frames.h"
 #include "symbolicator/native/call_sites.h"
 #include "symbolicator/text/scan.h"
@@ -15,6 +16,11 @@ constexpr size_t kMaxBatchSize = 1024;
 // Other processes write to a log between the frames.
 constexpr uint64_t kMaxLinesBetweenFrames = 32;
 constexpr std::string_view kIndent = "    ";
+
+std::optional<FrameLine> frame_in(const CrashLog::Line& line) {
+  if (const auto& intact = line.intact_frame()) return read_intact_frame(line.plain(), *intact);
+  return parse_frame_line(line.plain());
+}
 
 // A JVM's log has the frame that crashed in its summary, and again at the top of the stack.
 bool is_repeated_below(const FrameLine& frame, CrashLog& log) {
@@ -91,7 +97,7 @@ class NativeHandler : public LineHandler {
     // A handler before this one may have taken some of the batch's lines.
     while (next_ < lines_.size() && line_numbers_[next_] < log.number()) ++next_;
     if (next_ == lines_.size()) {
-      std::optional<FrameLine> first = parse_frame_line(line);
+      std::optional<FrameLine> first = frame_in(log.line());
       if (first && !is_repeated_below(*first, log)) read_batch(std::move(*first), log, output);
     }
     if (next_ == lines_.size() || line_numbers_[next_] != log.number()) {
@@ -100,6 +106,8 @@ class NativeHandler : public LineHandler {
       return false;
     }
     output.print_line(log.shown());
+    lookups_.keep_ahead_of(log);
+    frames_[next_].found = lookups_.take(log, frames_[next_]);
     report(lines_[next_], frames_[next_], output);
     ++next_;
     return true;
@@ -109,7 +117,8 @@ class NativeHandler : public LineHandler {
   void read_batch(FrameLine first, CrashLog& log, CrashOutput& output) {
     const bool is_new_stack = !end_ || !end_->goes_on_with(first);
     StackEnd end{first.style, first.number};
-    lines_ = {std::move(first)};
+    lines_.clear();
+    lines_.push_back(std::move(first));
     line_numbers_ = {log.number()};
     next_ = 0;
     for (size_t distance = 1; lines_.size() < kMaxBatchSize; ++distance) {
@@ -118,7 +127,7 @@ class NativeHandler : public LineHandler {
       const std::string_view line = ahead->plain();
       const bool follows_frame = log.number() + distance == line_numbers_.back() + 1;
       if (follows_frame && read_frame_sequel(line, lines_.back())) continue;
-      if (std::optional<FrameLine> frame = parse_frame_line(line)) {
+      if (std::optional<FrameLine> frame = frame_in(*ahead)) {
         if (!end.goes_on_with(*frame)) break;
         end = {frame->style, frame->number};
         lines_.push_back(std::move(*frame));
@@ -161,7 +170,7 @@ class NativeHandler : public LineHandler {
       callee_ = line.name;
     }
     if (frame.module != nullptr && !line.is_inlined) {
-      resolver_.report(frame, std::string(line.prefix).append(kIndent), output);
+      resolver_.report(frame, margin_.assign(line.prefix).append(kIndent), output);
       return;
     }
     if (line.is_in_binary && line.file.empty()) output.add_outcome(false);
@@ -190,6 +199,7 @@ class NativeHandler : public LineHandler {
   StackLocator locator_;
   FrameResolver& resolver_;
   CrashHeadings headings_;
+  LookupsAhead lookups_;
 
   // The batch. Its views point into lines that the log has not passed yet.
   std::vector<FrameLine> lines_;
@@ -204,6 +214,8 @@ class NativeHandler : public LineHandler {
   bool is_crashed_ = false;
   bool was_interrupted_ = false;  // true of the next frame
   std::string callee_;
+
+  std::string margin_;  // reused
 };
 
 }  // namespace

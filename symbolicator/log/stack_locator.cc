@@ -14,6 +14,15 @@ bool needs_symbols(const FrameLine& line) {
   return line.is_in_binary && line.file.empty();
 }
 
+// Neighbours in a stack are mostly in one library, which then needs to be looked up only once.
+bool are_in_same_module(const FrameLine& a, const FrameLine& b) {
+  const auto module_of = [](const FrameLine& line) {
+    return std::tie(line.path, line.name, line.id, line.partial_id, line.arch, line.pointer_size,
+                    line.is_in_archive, line.mapping_offset);
+  };
+  return module_of(a) == module_of(b);
+}
+
 std::string why_unplaced(const FrameLine& frame) {
   if (!frame.signal.empty()) {
     return "the kernel gives an offset, and only a debug file was extracted, which does not tell "
@@ -49,14 +58,19 @@ std::vector<NativeFrame> StackLocator::locate(std::span<FrameLine> lines,
   // Two libraries may have one name, in different folders or at different offsets of an APK.
   std::map<std::tuple<CrashedModule, std::string_view, uint64_t>, std::vector<const FrameLine*>>
       by_module;
+  std::vector<const FrameLine*>* group = nullptr;
+  frames.reserve(lines.size());
   for (const FrameLine& line : lines) {
     frames.push_back({.function = line.symbol});
     if (line.address) frames.back().address = FrameAddress(*line.address);
     if (!needs_symbols(line) || line.name.empty()) continue;
-    const CrashedModule module{line.name, line.id, line.arch, line.pointer_size,
-                               line.id.empty() ? line.partial_id : ""};
-    const uint64_t offset = line.is_in_archive ? line.mapping_offset.value_or(0) : 0;
-    by_module[{module, line.path, offset}].push_back(&line);
+    if (group == nullptr || !are_in_same_module(*group->back(), line)) {
+      const CrashedModule module{line.name, line.id, line.arch, line.pointer_size,
+                                 line.id.empty() ? line.partial_id : ""};
+      const uint64_t offset = line.is_in_archive ? line.mapping_offset.value_or(0) : 0;
+      group = &by_module[{module, line.path, offset}];
+    }
+    group->push_back(&line);
   }
   for (const auto& [key, module_lines] : by_module) {
     locate_module(
@@ -87,8 +101,10 @@ void StackLocator::fetch_ahead(std::span<const FrameLine> lines, CrashLog& log) 
 void StackLocator::remember_ids(std::span<const FrameLine> lines) {
   if (last_ids_.size() > kMaxRememberedIds) last_ids_.clear();
   if (ids_by_path_.size() > kMaxRememberedIds) ids_by_path_.clear();
-  for (const FrameLine& line : lines) {
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const FrameLine& line = lines[i];
     if (line.id.empty() || line.path.empty() || line.name.ends_with(".apk")) continue;
+    if (i != 0 && are_in_same_module(lines[i - 1], line)) continue;
     ids_by_path_[std::string(line.path)] = line.id;
     last_ids_[line.name] = line.id;
   }
@@ -110,6 +126,7 @@ void StackLocator::complete(std::span<FrameLine> lines, const CrashHeadings& hea
   remember_ids(lines);
   for (FrameLine& line : lines) {
     if (!line.arch) line.arch = arch;
+    if (!line.id.empty()) continue;
     // A long line is cut short by logcat, and loses its id.
     const auto take_id = [&](const BuildId& id) {
       if (line.id.empty() && may_spell_id(line.partial_id, id)) line.id = id;

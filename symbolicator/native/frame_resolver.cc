@@ -7,24 +7,28 @@
 
 namespace symship::symbolicator {
 
-ReportedFrame bare_frame(const NativeFrame& native) {
-  ReportedFrame frame{.is_return_address = native.is_unplaced_caller,
-                      .found_by = native.found_by,
-                      .repeats = native.repeats,
-                      .omitted_before = native.omitted_before};
+namespace {
+
+// Sets all that resolve() may have set before, but the id, the function and its place.
+void reuse_for(const NativeFrame& native, ReportedFrame& frame) {
+  frame.is_return_address = native.is_unplaced_caller;
+  frame.found_by = native.found_by;
+  frame.repeats = native.repeats;
+  frame.omitted_before = native.omitted_before;
   if (native.address) {
     frame.address = native.address->value();
     frame.is_return_address = native.address->is_return_address();
   }
   if (const ModuleMatch* module = native.module) {
     frame.module = module->name;
-    frame.build_id = module->id.hex();
     frame.is_matched_by_name = module->is_by_name();
   }
-  return frame;
+  frame.function_offset.reset();
+  frame.folded = frame.inlines_missing = false;
+  frame.cpp.reset();
+  frame.signature.clear();
+  frame.source.clear();
 }
-
-namespace {
 
 void rewrite_as_csharp(ReportedFrame& frame, const ManagedFrame& managed) {
   if (managed.empty()) return;
@@ -37,6 +41,13 @@ void rewrite_as_csharp(ReportedFrame& frame, const ManagedFrame& managed) {
 }
 
 }  // namespace
+
+ReportedFrame bare_frame(const NativeFrame& native) {
+  ReportedFrame frame;
+  reuse_for(native, frame);
+  if (native.module != nullptr) frame.build_id = native.module->id.hex();
+  return frame;
+}
 
 void FrameResolver::report(const NativeFrame& native, std::string_view margin,
                            CrashOutput& output) {
@@ -75,16 +86,19 @@ std::span<const ReportedFrame> FrameResolver::resolve(const NativeFrame& native,
     }
     symbols.prepare_to_resolve(stores_, diagnostics_);
   }
-  const auto named = symbols.find_named(address.instruction(symbols.binary().arch));
-  const auto& [location, functions] = *named;
+  if (native.found == nullptr)
+    symbols.find_named(address.instruction(symbols.binary().arch), named_);
+  const auto& [location, functions] = native.found != nullptr ? *native.found : named_;
   if (location.frames.empty()) return {};
   const std::vector<ManagedFrame> managed = symbols.to_csharp(location, diagnostics_);
 
   frames_.resize(std::max(frames_.size(), location.frames.size()));
   const std::span<ReportedFrame> frames = std::span(frames_).first(location.frames.size());
-  const ReportedFrame bare = bare_frame(native);
+  if (module.id != last_id_) last_id_in_hex_ = (last_id_ = module.id).hex();
   for (size_t i = 0; i < frames.size(); ++i) {
-    ReportedFrame& frame = frames[i] = bare;
+    ReportedFrame& frame = frames[i];
+    reuse_for(native, frame);
+    frame.build_id = last_id_in_hex_;
     frame.function = functions[i];
     frame.file = location.frames[i].file;
     frame.line = location.frames[i].line;

@@ -19,11 +19,12 @@
 namespace symship::symbolicator {
 
 struct NativeFrame {
-  const ModuleMatch* module = nullptr;  // null for code that is in no file
-  std::optional<FrameAddress> address;  // in the module's own address space
-  std::string_view function;            // what the crash calls it, for when there are no symbols
-  size_t stack = 0;                     // differs between the stacks of a log
-  size_t index = 0;                     // in its stack, from the innermost
+  const ModuleMatch* module = nullptr;   // null for code that is in no file
+  std::optional<FrameAddress> address;   // in the module's own address space
+  std::string_view function;             // what the crash calls it, for when there are no symbols
+  const NamedLocation* found = nullptr;  // at `address`, if that has been looked up already
+  size_t stack = 0;                      // differs between the stacks of a log
+  size_t index = 0;                      // in its stack, from the innermost
   bool is_in_crashed_thread = false;
   // As in ReportedFrame.
   std::string_view found_by;
@@ -56,8 +57,12 @@ class FrameResolver {
   Diagnostics& diagnostics_;
   SourceContext source_;
   size_t stacks_ = 0;
-  std::vector<ReportedFrame> frames_;                     // reused, with the room in their strings
   std::set<std::pair<const ModuleSymbols*, bool>> used_;  // and whether by name
+  // Kept from one frame to the next, so that most frames allocate nothing.
+  NamedLocation named_;
+  std::vector<ReportedFrame> frames_;
+  BuildId last_id_;
+  std::string last_id_in_hex_;
 };
 
 }  // namespace symship::symbolicator

@@ -59,10 +59,9 @@ void ModuleSymbols::prepare_to_resolve(const Stores& stores, Diagnostics& diagno
   });
 }
 
-ResolvedAddress ModuleSymbols::resolve(uint64_t address, Diagnostics& diagnostics) {
-  ResolvedAddress resolved{find(address)};
+void ModuleSymbols::resolve(uint64_t address, ResolvedAddress& resolved, Diagnostics& diagnostics) {
+  table_->find(address, resolved.location);
   resolved.managed = to_csharp(resolved.location, diagnostics);
-  return resolved;
 }
 
 std::vector<ManagedFrame> ModuleSymbols::to_csharp(const CodeLocation& location,

@@ -44,17 +44,19 @@ class ModuleSymbols {
 
   // Opens the il2cpp table, which any of `stores` may hold, and warns of what frames will lack.
   void prepare_to_resolve(const Stores& stores, Diagnostics& diagnostics);
-  // find() and to_csharp() together.
-  ResolvedAddress resolve(uint64_t address, Diagnostics& diagnostics);
+  // find() and to_csharp() together. The memory of `resolved` is used again.
+  void resolve(uint64_t address, ResolvedAddress& resolved, Diagnostics& diagnostics);
   // One for each frame, if the binary has an il2cpp table. A damaged one is reported as an error,
   // as the C++ frames are still right.
   std::vector<ManagedFrame> to_csharp(const CodeLocation& location, Diagnostics& diagnostics);
 
   // As in SharedTable.
-  CodeLocation find(uint64_t address) { return table_->find(address); }
-  std::shared_ptr<const NamedLocation> find_named(uint64_t address) {
-    return table_->find_named(address);
+  CodeLocation find(uint64_t address) {
+    CodeLocation location;
+    table_->find(address, location);
+    return location;
   }
+  void find_named(uint64_t address, NamedLocation& named) { table_->find_named(address, named); }
   std::set<uint64_t> functions_named(std::string_view name) {
     return table_->functions_named(name);
   }

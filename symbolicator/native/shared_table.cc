@@ -24,35 +24,23 @@ auto SharedTable::read_table(Read read) {
 }
 
 uint64_t SharedTable::memory_size() const {
-  constexpr uint64_t kBytesPerSlot = 256;
   const std::lock_guard lock(mutex_);
   return bytes_.size() / 4 + table_.decoded_size() + demangled_.memory_size() +
-         recent_.size() * kBytesPerSlot + (functions_ ? functions_->size() : 0) * kBytesPerName;
+         (functions_ ? functions_->size() : 0) * kBytesPerName;
 }
 
-CodeLocation SharedTable::find(uint64_t address) {
+void SharedTable::find(uint64_t address, CodeLocation& location) {
   const std::lock_guard lock(mutex_);
-  return read_table([&] { return table_.find(address); });
+  read_table([&] { table_.find(address, location); });
 }
 
-std::shared_ptr<const NamedLocation> SharedTable::find_named(uint64_t address) {
-  constexpr size_t kMaxSlots = 1 << 15;
+void SharedTable::find_named(uint64_t address, NamedLocation& named) {
   const std::lock_guard lock(mutex_);
-  if (misses_ > recent_.size() / 4 && recent_.size() < kMaxSlots) {
-    recent_.assign(2 * recent_.size(), {});
-    misses_ = 0;
-  }
-  auto& [known_address, known] = recent_[(ByteHash()(address) >> 32) & (recent_.size() - 1)];
-  if (known && known_address == address) return known;
-
-  NamedLocation named{read_table([&] { return table_.find(address); })};
-  named.functions.reserve(named.location.frames.size());
+  read_table([&] { table_.find(address, named.location); });
+  named.functions.clear();
   for (const SourceFrame& frame : named.location.frames) {
     named.functions.push_back(demangled_.get(frame.function, demangle));
   }
-  ++misses_;
-  known_address = address;
-  return known = std::make_shared<const NamedLocation>(std::move(named));
 }
 
 std::set<uint64_t> SharedTable::functions_named(std::string_view name) {

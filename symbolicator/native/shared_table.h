@@ -42,9 +42,9 @@ class SharedTable {
   // An estimate of what it has decoded, and of the part of its mapped bytes that is in memory.
   uint64_t memory_size() const;
 
-  CodeLocation find(uint64_t address);
-  // Remembers recent answers, as crashes come back to the same addresses.
-  std::shared_ptr<const NamedLocation> find_named(uint64_t address);
+  // Both use the memory of their result again.
+  void find(uint64_t address, CodeLocation& location);
+  void find_named(uint64_t address, NamedLocation& named);
   // Where it has a function of that name, mangled or not. A table has no index of names, so the
   // first call reads all of it.
   std::set<uint64_t> functions_named(std::string_view name);
@@ -61,9 +61,6 @@ class SharedTable {
   SymbolTable table_;
   std::optional<AddressesByName> functions_;
   NameCache demangled_;
-  // Each address has one slot, which it takes from any other. They double as they fill.
-  std::vector<std::pair<uint64_t, std::shared_ptr<const NamedLocation>>> recent_{64};
-  uint64_t misses_ = 0;
 };
 
 }  // namespace symship::symbolicator

@@ -117,6 +117,7 @@ class UpcomingFrames {
     for (searched_ = std::max(searched_, here); searched_ <= here + kMaxMessageLines; ++searched_) {
       const CrashLog::Line* line = log.peek(searched_ - here);
       if (line == nullptr) break;
+      if (line->intact_frame()) continue;
       if (const std::optional<JavaFrame> frame = parse_java_frame(line->text())) {
         prefix_ = frame->prefix;
         read_run(log);

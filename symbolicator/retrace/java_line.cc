@@ -175,8 +175,8 @@ std::string_view whole_name_at_start_of(std::string_view text) {
 
 // The name after the ':' or '"' at `position` and some space.
 std::string_view name_after_separator(std::string_view line, size_t position) {
-  if (position + 1 >= line.size() || !starts_with_space(line.substr(position + 1))) return {};
-  if (line[position] != ':' && line[position] != '"') return {};
+  if (position + 1 >= line.size() || (line[position] != ':' && line[position] != '"')) return {};
+  if (!starts_with_space(line.substr(position + 1))) return {};
   return whole_name_at_start_of(skip_spaces(line.substr(position + 1)));
 }
 

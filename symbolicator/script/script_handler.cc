@@ -119,6 +119,7 @@ class ScriptHandler : public LineHandler {
   std::span<const LineShape> shapes() const override { return kScriptShapes; }
 
   bool handle(CrashLog& log, CrashOutput& output) override {
+    if (log.line().intact_frame()) return pass_text(log, output);
     const std::string_view line = log.line().plain();
     if (is_in_stack(log) && is_skipped_frames_line(line)) stack_.last_line = log.number();
     std::vector<ScriptFrame> frames = parse_script_frames(line);
@@ -216,7 +217,7 @@ class ScriptHandler : public LineHandler {
       if (stack_.last_line != 0) end_stack(output);
       return false;
     }
-    note_heading(line, log.number());
+    if (!log.line().intact_frame()) note_heading(line, log.number());
     const bool is_taken =
         heading_.error.ends_with(kJavaWrapper) &&
         (is_in_components_ || (heading_.line == log.number() && precedes_script_frame(log)));

@@ -316,8 +316,20 @@ bool CrashLog::read_on() {
   return true;
 }
 
+CrashLog::Line& CrashLog::add_as_it_is(std::string_view raw) {
+  Line& line = lines_.emplace_back();
+  line.raw_ = raw;
+  line.number_in_file_ = next_in_file_++;
+  follows_backslash_ = has_odd_backslash_at_end(raw);
+  return line;
+}
+
 // Adds what the file's next line stands for, with those that it goes on in.
 void CrashLog::read_lines(std::string_view first) {
+  if (const auto frame = follows_backslash_ ? std::nullopt : split_intact_frame(first)) {
+    add_as_it_is(first).intact_frame_ = frame;
+    return;
+  }
   matcher_.text().clear();
   lines_in_text_ = 0;
   first_escape_ = kNowhere;
@@ -333,12 +345,9 @@ void CrashLog::read_lines(std::string_view first) {
   std::vector<std::string> pieces;
   if (has_frame || count > 1) pieces = split_into_lines(text, matches);
   if (pieces.size() <= 1 && count == 1 && !(has_frame && is_unescaped)) {
-    Line& line = lines_.emplace_back();
-    line.raw_ = first;
-    line.number_in_file_ = next_in_file_++;
+    Line& line = add_as_it_is(first);
     line.has_copy_ = text != first;
     if (line.has_copy_) append_plain(first, line.mended_);
-    follows_backslash_ = has_odd_backslash_at_end(first);
     return;
   }
 

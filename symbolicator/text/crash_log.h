@@ -7,6 +7,7 @@
 
 #include "core/base/line_reader.h"
 #include "core/base/text.h"
+#include "symbolicator/text/intact_frame.h"
 #include "symbolicator/text/shape_matcher.h"
 
 namespace symship::symbolicator {
@@ -26,6 +27,7 @@ class CrashLog {
     // The line or lines in the file. Empty for all but the first piece of a line that was split.
     std::string_view saved() const { return is_mended_ ? saved_ : raw_; }
     bool is_piece() const { return is_piece_; }
+    const std::optional<IntactFrame>& intact_frame() const { return intact_frame_; }
     uint64_t number_in_file() const { return number_in_file_; }
 
    private:
@@ -34,6 +36,7 @@ class CrashLog {
     std::string_view raw_;
     std::string mended_;
     std::string saved_;
+    std::optional<IntactFrame> intact_frame_;
     uint64_t number_in_file_ = 0;
     bool has_copy_ = false;
     bool is_mended_ = false;
@@ -60,6 +63,7 @@ class CrashLog {
   std::optional<std::string_view> file_line(uint64_t number);
   void add_to_text(std::string_view raw);
   bool read_on();
+  Line& add_as_it_is(std::string_view raw);
   void read_lines(std::string_view first);
 
   LineReader& reader_;

@@ -35,6 +35,11 @@ class OneOf {
   std::array<uint64_t, 4> bits_{};
 };
 
+// What comes before the first of any of `separators`, or all of `text`.
+constexpr std::string_view first_part(std::string_view text, OneOf separators) {
+  return text.substr(0, std::ranges::find_if(text, separators) - text.begin());
+}
+
 // What follows the first `label`.
 constexpr std::optional<std::string_view> after(std::string_view text, std::string_view label) {
   const size_t start = text.find(label);

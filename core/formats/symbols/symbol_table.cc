@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <span>
-#include <tuple>
 
 #include "core/base/error.h"
+#include "core/base/search.h"
 
 namespace symship::inline formats {
 namespace {
@@ -27,6 +27,12 @@ std::string_view read_path(Chunk& chunk) {
   return chunk.columns[0].c_string();
 }
 
+template <typename Part>
+std::unique_ptr<Part>& slot_of(std::vector<std::unique_ptr<Part>>& cache, size_t index) {
+  if (index >= cache.size()) cache.resize(index + 1);
+  return cache[index];
+}
+
 }  // namespace
 
 SymbolTable::SymbolTable(Bytes bytes)
@@ -37,23 +43,38 @@ SymbolTable::SymbolTable(Bytes bytes)
 
 CodeLocation SymbolTable::find(uint64_t address) {
   CodeLocation location;
-  if (code_.size() == 0) return location;
-  with_context(kDamaged, [&] {
-    const size_t index = code_.nearest(address);
-    auto known = pages_.find(index);
-    if (known == pages_.end()) {
-      known = pages_.emplace(index, read_page(code_.read(index))).first;
-      const auto& [range, rows, scopes, roots] = known->second;
-      decoded_size_ += std::span(rows).size_bytes() + std::span(scopes).size_bytes() +
-                       std::span(roots).size_bytes();
-    }
-    const SymbolPage& page = known->second;
-    if (!page.range.contains(address)) return;
-    const auto next = std::ranges::upper_bound(page.rows, address - page.range.begin, {},
-                                               &SymbolPage::Row::offset);
-    describe(page, next - page.rows.begin() - 1, location);
-  });
+  find(address, location);
   return location;
+}
+
+void SymbolTable::find(uint64_t address, CodeLocation& location) {
+  location.frames.clear();
+  location = {.frames = std::move(location.frames)};
+  if (code_.size() == 0) return;
+  with_context(kDamaged, [&] {
+    const DecodedPage& page = decoded_page(code_.nearest(address));
+    if (!page.range.contains(address)) return;
+    const uint64_t offset = address - page.range.begin;
+    const size_t mark =
+        last_at_or_before(page.marks.size(), offset, [&](size_t i) { return page.marks[i]; });
+    const size_t first = mark * DecodedPage::kRowsPerMark;
+    const size_t end = std::min(first + DecodedPage::kRowsPerMark, page.rows.size());
+    size_t row = first;
+    for (size_t i = first + 1; i < end; ++i) row += page.rows[i].offset <= offset ? 1 : 0;
+    describe(page, row, location);
+  });
+}
+
+const SymbolTable::DecodedPage& SymbolTable::decoded_page(size_t index) {
+  std::unique_ptr<DecodedPage>& page = slot_of(pages_, index);
+  if (page) return *page;
+  page = std::make_unique<DecodedPage>(DecodedPage{read_page(code_.read(index))});
+  for (size_t row = 0; row < page->rows.size(); row += DecodedPage::kRowsPerMark) {
+    page->marks.push_back(page->rows[row].offset);
+  }
+  decoded_size_ += std::span(page->rows).size_bytes() + std::span(page->scopes).size_bytes() +
+                   std::span(page->roots).size_bytes() + std::span(page->marks).size_bytes();
+  return *page;
 }
 
 void SymbolTable::for_each(const std::function<void(const CodeLocation&)>& visit) {
@@ -111,8 +132,8 @@ void SymbolTable::describe(const SymbolPage& page, size_t row, CodeLocation& loc
     location.frames.push_back(frame_of(page.scopes[at].function, position));
     position = page.scopes[at].call;
   }
-  const SymbolPage::Root& root =
-      std::ranges::upper_bound(page.roots, found.scope, {}, &SymbolPage::Root::scope)[-1];
+  const SymbolPage::Root& root = page.roots[last_at_or_before(
+      page.roots.size(), found.scope, [&](size_t i) { return page.roots[i].scope; })];
   location.function_start = root.function_start;
   location.caveats = root.caveats;
 }
@@ -130,19 +151,16 @@ std::string_view SymbolTable::path_of(uint32_t file) {
 }
 
 template <typename Item, typename Read>
-const Item& SymbolTable::item_of(const ChunkList& list, Cache<Item>& cache, uint64_t key,
+const Item& SymbolTable::item_of(const ChunkList& list, Cache<Decoded<Item>>& cache, uint64_t key,
                                  Read read) {
-  auto found = cache.upper_bound(key);
-  if (found == cache.end() || !found->second.chunk.keys.contains(key)) {
-    Chunk chunk = list.read(list.nearest(key));
-    if (!chunk.keys.contains(key)) fail("it uses a name that it does not hold");
-    const uint64_t end = chunk.keys.end;
-    decoded_size_ += chunk.content.size() + (end - chunk.keys.begin) * sizeof(Item);
-    bool is_new = false;
-    std::tie(found, is_new) = cache.emplace(end, Decoded<Item>{std::move(chunk), {}});
-    if (!is_new) fail("its names overlap");
+  const size_t index = list.nearest(key);
+  std::unique_ptr<Decoded<Item>>& decoded = slot_of(cache, index);
+  if (!decoded) {
+    decoded = std::make_unique<Decoded<Item>>(Decoded<Item>{list.read(index), {}});
+    decoded_size_ += decoded->chunk.content.size() + decoded->chunk.keys.size() * sizeof(Item);
   }
-  auto& [chunk, items] = found->second;
+  auto& [chunk, items] = *decoded;
+  if (!chunk.keys.contains(key)) fail("it uses a name that it does not hold");
   while (items.size() <= key - chunk.keys.begin) items.push_back(read(chunk));
   return items[key - chunk.keys.begin];
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <map>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -41,6 +41,8 @@ class SymbolTable {
 
   // `address` is one of the binary's own virtual addresses.
   CodeLocation find(uint64_t address);
+  // The same, into a location whose memory is used again.
+  void find(uint64_t address, CodeLocation& location);
   // Visits all the code in order of address.
   void for_each(const std::function<void(const CodeLocation&)>& visit);
   // Every source file that the table names, sorted.
@@ -59,12 +61,18 @@ class SymbolTable {
     Chunk chunk;
     std::vector<Item> items;
   };
-  template <typename Item>
-  using Cache = std::map<uint64_t, Decoded<Item>>;  // by the end of their keys
+  struct DecodedPage : SymbolPage {
+    // The offset of every kRowsPerMark-th row. A search of these stays in the processor's cache.
+    static constexpr size_t kRowsPerMark = 16;
+    std::vector<uint32_t> marks;
+  };
+  template <typename Part>
+  using Cache = std::vector<std::unique_ptr<Part>>;  // by chunk, up to the last that is decoded
 
   template <typename Item, typename Read>
-  const Item& item_of(const ChunkList& list, Cache<Item>& cache, uint64_t key, Read read);
+  const Item& item_of(const ChunkList& list, Cache<Decoded<Item>>& cache, uint64_t key, Read read);
 
+  const DecodedPage& decoded_page(size_t index);
   void describe(const SymbolPage& page, size_t row, CodeLocation& location);
   SourceFrame frame_of(uint32_t function, symbol_layout::RelativePosition position);
   std::string_view path_of(uint32_t file);
@@ -73,9 +81,9 @@ class SymbolTable {
   ChunkList code_;
   ChunkList functions_;
   ChunkList files_;
-  std::map<size_t, SymbolPage> pages_;
-  Cache<FunctionRecord> function_cache_;
-  Cache<std::string_view> file_cache_;
+  Cache<DecodedPage> pages_;
+  Cache<Decoded<FunctionRecord>> function_cache_;
+  Cache<Decoded<std::string_view>> file_cache_;
   uint64_t decoded_size_ = 0;
 };
 
