@@ -9,7 +9,7 @@ set(decoder decode_huffman_code_block_stateless)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   enable_language(ASM)
   list(APPEND sources aarch64/igzip_decode_huffman_code_block_aarch64.S)
-  add_compile_definitions(${decoder}_aarch64=${decoder})
+  add_compile_definitions(${decoder}_aarch64=${decoder} $<$<COMPILE_LANGUAGE:ASM>:__ASSEMBLY__>)
 else()
   enable_language(ASM_NASM)
   list(APPEND sources igzip_decode_block_stateless_01.asm igzip_decode_block_stateless_04.asm
