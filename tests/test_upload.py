@@ -240,6 +240,34 @@ def test_one_failed_destination_does_not_stop_the_others(new_store, games):
     assert re.search(r": 1 sent \(\S+ kB\), 0 already there, 0 failed$", summary[2])
 
 
+@pytest.mark.parametrize(
+    "address",
+    [
+        "me:hunter2@localhost/game",
+        "me:hun/ter2@localhost",
+        "localhost:9/game",
+        "a.example.com/game",
+    ],
+)
+def test_an_address_without_a_scheme_is_not_taken_for_a_folder(games, tmp_path, address):
+    for words in (
+        ["upload", games.rich, "--to", address],
+        ["extract", games.rich, "--to", address],
+        ["verify", games.rich, "--store", address],
+        ["lookup", "00" * 20, "0", "--store", address],
+        ["list", "--store", address],
+    ):
+        result = symship(*words, cwd=tmp_path, status=1)
+        assert "https://" in result.stderr and "ter2" not in result.stdout + result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_may_be_named_like_a_server(games, tmp_path):
+    symship("upload", games.rich, "--to", "./a.example.com", cwd=tmp_path)
+    symship("upload", games.rich, "--to", "a.example.com/game", cwd=tmp_path)
+    assert (tmp_path / "a.example.com/game/buildid").is_dir()
+
+
 def test_one_bad_entry_does_not_stop_the_others(new_store, game_bundle, games):
     (game_bundle / "buildid/aa").mkdir()
     (game_bundle / "buildid/aa/manifest.json").write_text("{")

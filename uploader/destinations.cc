@@ -56,6 +56,7 @@ std::unique_ptr<Destination> open_destination(const std::string& location,
   if (kind_of(scheme + "://") != nullptr) {
     fail("write {}://... or, for a folder of this name, ./{}", scheme, location);
   }
+  if (lacks_scheme(location)) fail("start a server's address with https://, or a folder's with ./");
   return open_folder(location, locations, settings);
 }
 
@@ -76,7 +77,7 @@ std::string printable_location(const std::string& location) {
   const DestinationKind* kind = kind_of(location);
   // Where a kind takes no address, what stands in its place is most likely a key.
   if (kind != nullptr && kind->example == kind->prefix) return std::string(kind->prefix);
-  return is_url(location) ? printable_url(location) : location;
+  return is_url(location) || lacks_scheme(location) ? printable_url(location) : location;
 }
 
 }  // namespace symship::uploader

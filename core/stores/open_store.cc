@@ -36,6 +36,15 @@ std::unique_ptr<Store> open_server(const std::string& location,
 
 }  // namespace
 
+Path existing_store_folder(const std::string& location) {
+  if (lacks_scheme(location)) {
+    throw Error("no such folder; a server's address starts with https://", "bad-store"_code,
+                printable_url(location));
+  }
+  if (std::filesystem::is_directory(to_path(location))) return to_path(location);
+  throw Error("no such folder", "bad-store"_code, location);
+}
+
 Stores open_stores(std::span<const std::string> locations, BuildTables build_tables,
                    Diagnostics& diagnostics) {
   Stores stores;
@@ -44,10 +53,8 @@ Stores open_stores(std::span<const std::string> locations, BuildTables build_tab
     if (is_url(location)) {
       if (!cache) cache = std::make_shared<FileCache>(diagnostics);
       stores.push_back(open_server(location, locations, cache, build_tables, diagnostics));
-    } else if (std::filesystem::is_directory(to_path(location))) {
-      stores.push_back(std::make_unique<FolderStore>(to_path(location)));
     } else {
-      throw Error("no such folder", "bad-store"_code, location);
+      stores.push_back(std::make_unique<FolderStore>(existing_store_folder(location)));
     }
   }
   return stores;

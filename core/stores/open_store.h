@@ -20,4 +20,7 @@ using BuildTables = void (*)(const BuildId& id, const FetchFile& fetch, const Pa
 Stores open_stores(std::span<const std::string> locations, BuildTables build_tables,
                    Diagnostics& diagnostics);
 
+// For a location that is no URL. Throws if there is no such folder.
+Path existing_store_folder(const std::string& location);
+
 }  // namespace symship::inline stores

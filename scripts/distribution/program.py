@@ -1,6 +1,5 @@
 """Builds symship for a host, on that host's libraries."""
 
-import os
 import shutil
 import struct
 from pathlib import Path
@@ -61,8 +60,6 @@ def build_program(host: Host, quick: bool) -> Path:
     if quick:
         # Zig takes -O0 for a wish to check every operation, so this goes past it, to Clang.
         options.append("CMAKE_CXX_FLAGS_RELEASE=-DNDEBUG -Xclang -O0")
-        # Folding so many identical functions takes LLD minutes. Zig has no flag to stop it.
-        os.environ["_LINK_"] = "/opt:noicf"
     if host.runs_here:
         options.append("CMAKE_CROSSCOMPILING_EMULATOR=env")
 
@@ -72,7 +69,10 @@ def build_program(host: Host, quick: bool) -> Path:
     for outdated in set(build.parent.glob(f"{name}-*")) - {build}:
         shutil.rmtree(outdated)
     say(f"Building symship for {host.name}")
-    cmake_build(host, ROOT, build, prefixes, options)
+    # Unoptimised, so many functions are identical that LLD would take minutes to fold them. Zig has
+    # no flag to stop it.
+    variables = {"_LINK_": "/opt:noicf"} if quick else {}
+    cmake_build(host, ROOT, build, prefixes, options, **variables)
 
     program = OUTPUT / host.name / host.program
     program.parent.mkdir(exist_ok=True)

@@ -26,12 +26,13 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def run(*command: str | Path) -> str:
+def run(*command: str | Path, **variables: str) -> str:
     """Returns what the command printed, which is shown only if it fails."""
     zig_cache = str(CACHE / "zig")
     # CMake would take flags for the building machine from these.
     ignored = ("CFLAGS", "CXXFLAGS", "ASMFLAGS", "LDFLAGS", "CPATH", "CMAKE_PREFIX_PATH", "DESTDIR")
     environment = {name: value for name, value in os.environ.items() if name not in ignored}
+    environment |= variables
     result = subprocess.run(
         command,
         env=environment | {"ZIG_GLOBAL_CACHE_DIR": zig_cache, "ZIG_LOCAL_CACHE_DIR": zig_cache},
@@ -82,7 +83,12 @@ def toolchain_key(host: Host) -> str:
 
 
 def cmake_build(
-    host: Host, source: Path, build: Path, libraries: Sequence[Path], options: Sequence[str]
+    host: Host,
+    source: Path,
+    build: Path,
+    libraries: Sequence[Path],
+    options: Sequence[str],
+    **variables: str,
 ) -> None:
     # An empty list would let CMake search the building machine.
     prefixes = ";".join(map(str, libraries or [build]))
@@ -96,4 +102,4 @@ def cmake_build(
         *options,
     ]
     run("cmake", "-GNinja", "-S", source, "-B", build, *(f"-D{setting}" for setting in settings))
-    run("cmake", "--build", build, "--", "-k0", "--quiet")
+    run("cmake", "--build", build, "--", "-k0", "--quiet", **variables)

@@ -75,12 +75,12 @@ std::set<std::string> runaway_functions(const Frames& frames) {
 }
 
 // The first `count` different functions among the frames that `counts` picks.
-std::vector<std::string> top_functions(std::span<const ReportedFrame> stack, size_t count,
-                                       bool (*counts)(const ReportedFrame&)) {
+std::vector<std::string> top_functions(std::span<const ReportedFrame> stack, bool may_run_away,
+                                       size_t count, bool (*counts)(const ReportedFrame&)) {
   const auto is_picked = [&](const ReportedFrame& frame) {
     return frame.alternative <= 1 && counts(frame);
   };
-  if (may_be_runaway(stack)) {
+  if (may_run_away) {
     Frames frames;
     for (const ReportedFrame& frame : stack) {
       if (is_picked(frame)) frames.push_back(&frame);
@@ -101,14 +101,16 @@ std::vector<std::string> top_functions(std::span<const ReportedFrame> stack, siz
 }  // namespace
 
 std::string fingerprint_of(std::span<const ReportedFrame> stack) {
-  std::vector<std::string> names = top_functions(stack, kOwnFrames, is_in_app);
+  const bool may_run_away = may_be_runaway(stack);
+  std::vector<std::string> names = top_functions(stack, may_run_away, kOwnFrames, is_in_app);
   if (names.empty()) {
-    names = top_functions(stack, kOwnFrames, [](const ReportedFrame& frame) {
+    names = top_functions(stack, may_run_away, kOwnFrames, [](const ReportedFrame& frame) {
       return !frame.module.empty() && !is_platform_code(frame);
     });
   }
   if (names.empty()) {
-    names = top_functions(stack, kPlatformFrames, [](const ReportedFrame&) { return true; });
+    names = top_functions(stack, may_run_away, kPlatformFrames,
+                          [](const ReportedFrame&) { return true; });
   }
   Checksum checksum;
   for (const std::string& name : names) checksum.add(as_bytes(name + '\n'));

@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "core/base/error.h"
+#include "core/base/path.h"
+#include "core/base/text.h"
 #include "core/stores/http/curl_library.h"
 
 namespace symship::inline stores {
@@ -24,6 +26,23 @@ std::string encode_all_but(std::string_view kept, std::string_view text) {
 }
 
 }  // namespace
+
+bool lacks_scheme(const std::string& location) {
+  const std::string_view start =
+      std::string_view(location).substr(0, location.find_first_of("/\\"));
+  std::error_code missing;
+  if (is_url(location) || start.empty() || std::filesystem::exists(to_path(start), missing)) {
+    return false;
+  }
+  // One letter before it is a drive's.
+  if (const size_t colon = start.rfind(':'); colon != std::string_view::npos && colon > 1) {
+    return location.find('@') != std::string::npos ||
+           parse_number<uint16_t>(start.substr(colon + 1));
+  }
+  constexpr std::string_view kDomains[] = {".com", ".net", ".org", ".io"};
+  return std::ranges::count(start, '.') >= 2 &&
+         std::ranges::any_of(kDomains, [&](auto domain) { return start.ends_with(domain); });
+}
 
 Url Url::parse(const std::string& text) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> handle(curl().url(), curl().url_cleanup);

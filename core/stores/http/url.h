@@ -10,6 +10,10 @@ inline bool is_url(std::string_view location) {
   return location.find("://") != std::string_view::npos;
 }
 
+// Whether it is no folder that exists, and rather a server's address without "https://": it starts
+// with a login, a host and a port, or a name like "symbols.example.com".
+bool lacks_scheme(const std::string& location);
+
 // An http or https URL, taken apart. The parts stay percent-encoded.
 struct Url {
   std::string scheme;

@@ -5,6 +5,7 @@
 #include "core/formats/store_layout.h"
 #include "core/stores/http/url.h"
 #include "core/stores/open_objects.h"
+#include "core/stores/open_store.h"
 #include "core/stores/store.h"
 
 namespace symship::inline stores {
@@ -23,10 +24,7 @@ void StoreFiles::list_entries(std::string_view folder, const VisitEntry& visit) 
 
 std::unique_ptr<StoreFiles> open_store_files(const std::string& location,
                                              Diagnostics& diagnostics) {
-  if (!is_url(location)) {
-    if (std::filesystem::is_directory(to_path(location))) return folder_files(to_path(location));
-    throw Error("no such folder", "bad-store"_code, location);
-  }
+  if (!is_url(location)) return folder_files(existing_store_folder(location));
   if (location.starts_with("debuginfod+")) {
     throw Error("a debuginfod server cannot be listed", "cannot-list"_code,
                 printable_url(location));
