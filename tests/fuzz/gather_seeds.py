@@ -12,6 +12,7 @@ from pathlib import Path
 
 MAX_SIZE = 96 << 10
 MAX_DUMP_SIZE = 1 << 20
+MAX_STORED = 12
 SEPARATOR = b"\n=====\n"
 BINARY_MAGICS = b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
 TABLES = "symbols", "unwind", "il2cpp", "mapping.zst", "positions", "sources"
@@ -96,10 +97,10 @@ def seeds_from(path: Path, content: bytes) -> Iterator[tuple[str, bytes]]:
         yield "crash-text", content
 
 
-def is_named(key: str, crashes: bytes) -> bool:
+def mentions(key: str, crashes: bytes) -> int:
     """By the bytes that a minidump's GUID leaves in order."""
     digits = key[16:32] or key
-    return digits.encode() in crashes or bytes.fromhex(digits) in crashes
+    return crashes.count(digits.encode()) + crashes.count(bytes.fromhex(digits))
 
 
 def kind_of(entry: Path) -> tuple[str, str] | None:
@@ -126,13 +127,13 @@ def main(left_by_tests: Path, out: Path) -> None:
             entries.setdefault(path.parent.name, path.parent)
     # A crash without ids makes symship read every manifest, so the store must be small.
     all_crashes = b"".join(crashes)
-    kinds = set()
-    for key, entry in entries.items():
-        kind = kind_of(entry)
-        if kind and kind not in kinds and is_named(key, all_crashes):
-            kinds.add(kind)
-            stored = out / "store" / "buildid" / key
-            shutil.copytree(entry, stored, ignore_dangling_symlinks=True)
+    most_named: dict[tuple[str, str], Path] = {}
+    for key in sorted(entries, key=lambda key: mentions(key, all_crashes), reverse=True):
+        if (kind := kind_of(entries[key])) and len(most_named) < MAX_STORED:
+            most_named.setdefault(kind, entries[key])
+    for entry in most_named.values():
+        stored = out / "store" / "buildid" / entry.name
+        shutil.copytree(entry, stored, ignore_dangling_symlinks=True)
 
 
 if __name__ == "__main__":
