@@ -50,6 +50,7 @@ void Console::report(Diagnostic diagnostic) {
   const std::lock_guard lock(mutex_);
   const std::string line =
       fmt::format("{}: {}\n", diagnostic.severity_name(), printable(diagnostic.text()));
+  (void)std::fflush(stdout);  // both may go to one file; flush() reports a failure
   write_to_stream(stderr, erase(status_) + line + status_);
   diagnostics_.push_back(std::move(diagnostic));
 }
@@ -82,7 +83,7 @@ void Console::print_raw(std::string_view text) {
 }
 
 void Console::flush() {
-  if (std::fflush(stdout) != 0) fail_to_print();
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_to_print();
 }
 
 void Console::print_json(Json result, std::span<const Diagnostic> findings) {

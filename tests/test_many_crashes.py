@@ -275,3 +275,13 @@ def test_a_long_log_gives_each_crash_its_own_frames(builds, tmp_path, version):
         report = symship_json("symbolicate", log, *stores_of(builds), "--jobs", jobs)
         found = [places_of(thread["frames"]) for thread in report["threads"]]
         assert found == [oracles[i] for i in order]
+
+
+def test_a_warning_stands_next_to_its_crash_when_both_streams_share_a_file(builds, tmp_path):
+    build = builds[0]
+    log = write(tmp_path / "log", build.tombstone() * 3 + build.tombstone(ids=False, symbols=True))
+    words = [SYMSHIP, "symbolicate", log, "--store", build.store]
+    text = subprocess.run(
+        words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=True
+    ).stdout
+    assert text[: text.index(b"warning: libgame.so: matched by name")].count(b"backtrace:") == 4

@@ -245,7 +245,9 @@ def test_one_failed_destination_does_not_stop_the_others(new_store, games):
     [
         "me:hunter2@localhost/game",
         "me:hun/ter2@localhost",
-        "localhost:9/game",
+        "u:hunter2@nas/game",
+        "hunter2@127.0.0.1/game",
+        "nas:8080/game",
         "a.example.com/game",
     ],
 )
@@ -260,6 +262,15 @@ def test_an_address_without_a_scheme_is_not_taken_for_a_folder(games, tmp_path, 
         result = symship(*words, cwd=tmp_path, status=1)
         assert "https://" in result.stderr and "ter2" not in result.stdout + result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.unix_only("Windows has no colons in names")
+@pytest.mark.parametrize(
+    "name", ["2026-12-31T15:54:00", "build-10:30/syms", "com.acme.game.io", "app@1.2:rc", "1.2.3.4"]
+)
+def test_times_versions_and_packages_are_folders(games, tmp_path, name):
+    symship("upload", games.rich, "--to", name, cwd=tmp_path)
+    assert (tmp_path / name / "buildid").is_dir()
 
 
 def test_a_folder_may_be_named_like_a_server(games, tmp_path):

@@ -30,6 +30,8 @@ class LineReader {
   ~LineReader();
 
   const std::string& name() const { return name_; }
+  // False for a file or text at hand, where peek() never waits.
+  bool is_live() const { return !is_regular_file_ && !unread_text_; }
 
   // For a file or pipe that may turn out to be no text; call these before any of those below. The
   // first returns the bytes so far, having read on while `needs_more` of them. They are not lost.

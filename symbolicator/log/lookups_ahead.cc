@@ -57,7 +57,8 @@ void LookupsAhead::start(Batch& batch, CrashLog& log) {
 }
 
 void LookupsAhead::keep_ahead_of(CrashLog& log) {
-  if (++frames_ < kFewestFrames || job_count() == 1) return;
+  // Reading a pipe so far ahead would not wait long enough for the rest of a wrapped line.
+  if (log.is_live() || job_count() == 1 || ++frames_ < kFewestFrames) return;
   if (log.number() <= batches_[current_].last_line) return;
   start(batches_[current_], log);
   current_ = 1 - current_;

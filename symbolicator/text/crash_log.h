@@ -48,6 +48,7 @@ class CrashLog {
   CrashLog(const CrashLog&) = delete;
 
   const std::string& name() const { return reader_.name(); }
+  bool is_live() const { return reader_.is_live(); }
 
   // These work as LineReader's do. Null stands for no line.
   bool next();

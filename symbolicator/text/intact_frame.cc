@@ -44,6 +44,16 @@ bool take_bracketed(std::string_view& text) {
   return true;
 }
 
+bool ends_a_script_line(std::string_view prefix) {
+  return contains(prefix, "at ") || contains(prefix, "Error") || contains(prefix, "Exception");
+}
+
+bool holds_id(std::string_view text) {
+  const size_t size = text.size();
+  take_build_id(text);
+  return text.size() != size;
+}
+
 }  // namespace
 
 std::optional<IntactFrame> split_intact_frame(std::string_view line) {
@@ -54,6 +64,7 @@ std::optional<IntactFrame> split_intact_frame(std::string_view line) {
   const auto number = consume_prefix(line, "#") ? take_decimal(line) : std::nullopt;
   const auto address = number && consume_prefix(line, " pc ") ? take_hex(line) : std::nullopt;
   if (!number || !address || !consume_prefix(line, "  ") || !line.starts_with('/')) return {};
+  if (ends_a_script_line(frame.prefix)) return {};
   frame.number = *number;
   frame.address = *address;
   frame.path = take_run(line, kInIntactPath);
@@ -65,6 +76,7 @@ std::optional<IntactFrame> split_intact_frame(std::string_view line) {
     if (brackets == 2 || !consume_prefix(line, " (") || !take_bracketed(line)) return {};
   }
   frame.brackets = trim_start(before(rest, line));
+  if (holds_id(frame.brackets)) return {};
   line.remove_prefix(kIdLabel.size());
   frame.id = take_any_of(line, kHexDigits);
   const size_t digits = frame.id.size();

@@ -26,7 +26,7 @@ std::string random_frame_line(std::mt19937& random) {
   line += any_of({"  /data/app/~~a==/com.example-b==/lib/arm64/libgame.so", "  /system/bin/app",
                   "  /data/app/split_config.arm64_v8a.apk!libgame.so", "  /data/app/base.apk",
                   "  /apex/lib64/libc.so", "  /system/framework/boot.oat", "  /dev/ashmem"});
-  line += any_of({"", "", " (offset 0x4000)", " (deleted)"});
+  line += any_of({"", "", " (offset 0x4000)", " (deleted)", " (buildId: abababababababab)"});
   line += any_of({"", " (abort+164)", " (a.b.Main.run+8)", " (??\?)", " (f<int>(char const&)+12)",
                   " (operator()(int (*)[2]) const+4)"});
   line += any_of({" (BuildId: 0123456789abcdef)", " (BuildId: 00112233445566778899aabbccddeeff)"});
@@ -51,7 +51,7 @@ TEST(IntactFrame, IsReadAsTheTableOfFormsReadsIt) {
               fields_of(expected.value_or(FrameLine())))
         << line;
   }
-  EXPECT_GT(intact_count, 5000U);
+  EXPECT_GT(intact_count, 3000U);
 }
 
 }  // namespace

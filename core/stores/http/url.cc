@@ -25,23 +25,44 @@ std::string encode_all_but(std::string_view kept, std::string_view text) {
   return encoded;
 }
 
+// Not a time, a version such as "1.2.3.4", or a package such as "com.acme.game.io".
+bool is_plainly_a_server(llvm::StringRef text) {
+  const auto [host, port] = text.split(':');
+  if (!port.empty() && !parse_number<uint16_t>(port)) return false;
+  if (host.empty() || llvm::isDigit(host.back())) {
+    constexpr std::string_view kNetworks[] = {"10.", "127.", "172.", "192.168."};
+    return host.count('.') == 3 &&
+           std::ranges::any_of(kNetworks, [&](auto each) { return host.starts_with(each); });
+  }
+  const auto is_domain = [](llvm::StringRef word) {
+    return word == "com" || word == "net" || word == "org" || word == "io";
+  };
+  return (!port.empty() && host.size() > 1) || host == "localhost" ||
+         (host.count('.') >= 2 && is_domain(host.rsplit('.').second) &&
+          !is_domain(host.split('.').first));
+}
+
+llvm::StringRef first_name_in(llvm::StringRef path) {
+  return path.substr(0, path.find_first_of("/\\"));
+}
+
 }  // namespace
 
 bool lacks_scheme(const std::string& location) {
-  const std::string_view start =
-      std::string_view(location).substr(0, location.find_first_of("/\\"));
+  const llvm::StringRef start = first_name_in(location);
   std::error_code missing;
-  if (is_url(location) || start.empty() || std::filesystem::exists(to_path(start), missing)) {
+  if (is_url(location) || start.empty() || std::filesystem::exists(to_path(start.str()), missing)) {
     return false;
   }
-  // One letter before it is a drive's.
-  if (const size_t colon = start.rfind(':'); colon != std::string_view::npos && colon > 1) {
-    return location.find('@') != std::string::npos ||
-           parse_number<uint16_t>(start.substr(colon + 1));
+  const size_t colon = start.find(':');
+  if (const size_t at = start.rfind('@'); at != llvm::StringRef::npos) {
+    return colon < at || is_plainly_a_server(start.substr(at + 1));
   }
-  constexpr std::string_view kDomains[] = {".com", ".net", ".org", ".io"};
-  return std::ranges::count(start, '.') >= 2 &&
-         std::ranges::any_of(kDomains, [&](auto domain) { return start.ends_with(domain); });
+  // A password may hold a slash, but what ends in a colon is a drive.
+  const bool may_start_login = colon != llvm::StringRef::npos && !start.ends_with(":");
+  return is_plainly_a_server(start) ||
+         (may_start_login &&
+          is_plainly_a_server(first_name_in(llvm::StringRef(location).rsplit('@').second)));
 }
 
 Url Url::parse(const std::string& text) {
