@@ -20,11 +20,13 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize("host", ["linux-arm64", "windows-x86_64"])
-def test_bundles_are_identical(tmp_path, game, ios, host):
+@pytest.mark.parametrize("compression", ["zstd", "zlib"])
+def test_bundles_are_identical(tmp_path, game, ios, host, compression):
     assert ON_WINDOWS
     library = shapes(tmp_path / "libshapes.so")
     (tmp_path / "mapping.txt").write_bytes(r8_mapping())
     inputs = [library, game.unstripped, ios.dsym, "--mapping", "mapping.txt", "--release", "app@1"]
+    inputs += ["--compress", compression]
     for name, jobs in (("linux-x86_64", 1), (host, 3)):
         run(*COMMANDS[name], "extract", *inputs, "--out", name, f"--jobs={jobs}", cwd=tmp_path)
     expected = tree(tmp_path / "linux-x86_64")
