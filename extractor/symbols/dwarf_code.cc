@@ -27,7 +27,7 @@ class DwarfCodeReader {
     const std::vector<size_t> order = schedule();
     std::vector<uint32_t> crcs(order.size());
     parallel_for(order.size(), [&](size_t i) {
-      // This also brings the unit into the processor's cache.
+      // Taking its checksum also brings the unit into the processor's cache.
       const Blob part = part_with(order[i]);
       crcs[order[i]] = part.size() > kReleaseStep ? crc32_of(part) : crc32_of(part.bytes());
       std::unique_ptr<UnitConverter> converter = borrow_converter();
