@@ -23,6 +23,17 @@ from support.libraries import objcopy
 from support.toolchain import link, llvm
 
 WITH_LOCAL_CODE = "_ZN6shapes15with_local_codeEi"
+# A compilation unit whose only attribute is DW_AT_stmt_list.
+UNIT_OF_LINES = """
+.section .debug_abbrev
+.byte 1, 0x11, 0, 0x10, 0x17, 0, 0, 0
+.section .debug_info
+.long 12
+.short 4
+.long 0
+.byte 8, 1
+.long 0
+"""
 
 
 def functions_in(answers):
@@ -413,3 +424,25 @@ def test_glibcs_labels_for_its_own_calls_are_not_names(tmp_path):
         binary = link(tmp_path / cc / "libc.so", tmp_path / "a.c", level, cc=cc)
         answers = lookup(extract(binary, out=tmp_path / cc / "out"), extent(binary, "__GI_quit"))
         assert {frame["function"] for each in answers for frame in each["frames"]} == expected
+
+
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_rows_with_operands_of_every_length(tmp_path, cc, version):
+    dice = random.Random(1)
+    lines = [f'.file {number} "/src/{number}.c"' for number in range(1, 200)]
+    lines += [".text", ".globl rows", ".type rows, @function", "rows:"]
+    expected, file, line = [], 1, 2_000_000
+    # A row of no size yields to the next.
+    for size in [*dice.choices([0, 0, 1, 2, 20, 300], [9, 9, 9, 9, 3, 1], k=1500), 1]:
+        file = dice.choice([file, file, 127, 128, dice.randint(1, 199)])
+        line += dice.choice([0, 1, 20, 63, 64, 65, 8191, 8192, 8193]) * dice.choice([1, -1])
+        extras = f"is_stmt {dice.randint(0, 1)} discriminator {dice.choice([0, 0, 3])}"
+        lines += [f".loc {file} {line} {dice.choice([0, 3, 4, 127, 128])} {extras}"]
+        lines += ["nop"] * size
+        expected += [(f"/src/{file}.c", line)] * size
+    (tmp_path / "rows.s").write_text("\n".join([*lines, ".size rows, . - rows", UNIT_OF_LINES]))
+    flags = ["-nostdlib", f"-gdwarf-{version}"]
+    binary = link(tmp_path / "libx.so", tmp_path / "rows.s", *flags, cc=cc)
+    answers = lookup(symbol_table(binary), extent(binary, "rows"))
+    assert [(each["frames"][0]["file"], each["frames"][0]["line"]) for each in answers] == expected

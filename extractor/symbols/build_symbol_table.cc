@@ -26,10 +26,10 @@ class SymbolTableBuilder {
     units_.push_back(symbols_without_lines());
     const std::vector<CodePiece> pieces = merge_pieces(units_, pool_.functions(), *code_);
     const SymbolSource source{pieces, pool_.functions(), pool_.files()};
-    grade(source);
-    if (with_bytes && !pieces.empty()) {
+    parallel_for(with_bytes && !pieces.empty() ? 2 : 1, [&](size_t i) {
+      if (i == 0) return grade(source);
       table_.bytes = write_symbol_table(module_.arch(), module_.identity().id, source);
-    }
+    });
     return std::move(table_);
   }
 
