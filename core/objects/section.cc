@@ -3,6 +3,7 @@
 #include "core/base/byte_reader.h"
 #include "core/base/error.h"
 #include "core/objects/inflate.h"
+#include "core/objects/relay.h"
 
 namespace symship::inline objects {
 namespace {
@@ -42,7 +43,9 @@ const Blob& Section::content() const {
       fail("it declares {}; the limit is {} GiB", readable_size(size), kMaxInflatedSize >> 30);
     }
     if (size > kMaxHeapSize) {
-      return Blob::spill([&](const ByteSink& sink) { inflate_section(*this, sink); });
+      return Blob::spill([&](const ByteSink& file) {
+        relay([&](const ByteSink& sink) { inflate_section(*this, sink); }, file);
+      });
     }
     ByteVector bytes;
     bytes.reserve(size);
