@@ -37,7 +37,8 @@ def parse_arguments() -> argparse.Namespace:
         "--input",
         action="append",
         metavar="NAME",
-        help=f"{', '.join(RECIPES)}, or the path of a binary; may be repeated (default: all)",
+        help=f"{', '.join(RECIPES)}, or the path of a binary; may be repeated "
+        "(default: those of docs/benchmarks.md)",
     )
     add(
         "--inputs-dir",
@@ -60,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    inputs = Inputs(arguments.inputs_dir.resolve(), arguments.input or list(RECIPES))
+    inputs = Inputs(arguments.inputs_dir.resolve(), arguments.input or [])
     print(describe_machine(arguments.jobs, arguments.repetitions))
     status = 0
     for name in arguments.benchmarks or BENCHMARKS:

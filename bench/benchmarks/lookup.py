@@ -14,6 +14,7 @@ from harness.process import Command
 from harness.report import Row
 
 ADDRESS_COUNT = 100_000
+INPUTS = ("libjvm.so", "librbd.so", "libreactnative.so", "libgoogletest-arm64.so")
 
 
 def random_addresses(code: Sequence[range]) -> list[int]:
@@ -60,6 +61,6 @@ def lookup_rows(
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    for binary in bench.inputs.binaries():
+    for binary in bench.inputs.binaries(INPUTS):
         symbols = Symbols(process.run(["readelf", "--syms", "--wide", binary]).decode())
         yield from lookup_rows(bench, binary, random_code_addresses(binary), symbols)

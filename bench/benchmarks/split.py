@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from harness import peers
 from harness.bench import Bench, only_entry
+from harness.inputs import RECIPES
 from harness.process import Command
 from harness.report import Row
 
 
 def run(bench: Bench) -> Iterator[Row]:
     bundle, debug_file, other = (bench.scratch / name for name in ("bundle", "debug", "other"))
-    for binary in bench.inputs.binaries():
+    for binary in bench.inputs.binaries(RECIPES):
         keep_debug = ["--only-keep-debug", "--compress-debug-sections=zstd"]
         results = bench.race(
             ours={

@@ -6,7 +6,10 @@ from pathlib import Path
 from harness import peers
 from harness.bench import Bench, only_entry
 from harness.elf import sections_of
+from harness.inputs import RECIPES
 from harness.report import Row
+
+TIMES_FASTER_THAN_GSYMUTIL = {"libjvm.so": 12, "librbd.so": 12, "libjvm-zlib.so": 5}
 
 
 def symbol_table_rows(bench: Bench, binary: Path) -> Iterator[Row]:
@@ -19,8 +22,8 @@ def symbol_table_rows(bench: Bench, binary: Path) -> Iterator[Row]:
     ours = bench.fresh_extract(binary, "--only", "symbols", out=bundle)
     results = bench.race({"ours": ours}, converters)
     name, time = binary.name, results.seconds("ours")
-    aim = 5 if "zlib" in name else 12
     for peer in converters:
+        aim = TIMES_FASTER_THAN_GSYMUTIL.get(name) if peer == "llvm-gsymutil" else None
         yield Row(name, "symbols, time", "s", time, peer, results.seconds(peer), times_faster=aim)
     peer = "llvm-gsymutil"
     memory, their_memory = results.peak_bytes("ours"), results.peak_bytes(peer)
@@ -39,6 +42,6 @@ def unwind_table_rows(bench: Bench, binary: Path) -> Iterator[Row]:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    for binary in bench.inputs.binaries():
+    for binary in bench.inputs.binaries(RECIPES):
         yield from symbol_table_rows(bench, binary)
         yield from unwind_table_rows(bench, binary)

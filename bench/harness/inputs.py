@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -109,9 +109,9 @@ class Inputs:
                 (Path(work) / name).rename(path)
         return path
 
-    def binaries(self) -> Iterator[Path]:
+    def binaries(self, default: Iterable[str] = ("libjvm.so",)) -> Iterator[Path]:
         """The selected binaries, each read once so that no tool pays for a cold cache."""
-        for name in self.selected:
+        for name in self.selected or default:
             if name in RECIPES:
                 path = self.prepared(name, RECIPES[name])
             elif Path(name).is_file():
