@@ -1,8 +1,7 @@
 #include "cli/location_report.h"
 
-#include <fmt/format.h>
-
-#include <iterator>
+#include <array>
+#include <charconv>
 
 #include "cli/console.h"
 #include "core/base/demangle.h"
@@ -10,9 +9,18 @@
 #include "core/base/text.h"
 
 namespace symship::cli {
+namespace {
+
+void append_number(uint64_t number, int base, std::string& text) {
+  std::array<char, 20> digits{};
+  const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number, base).ptr;
+  text.append(digits.data(), end - digits.data());
+}
+
+}  // namespace
 
 void LocationReport::append(uint64_t address, const symbolicator::ResolvedAddress& resolved,
-                            AnswerText& answer) {
+                            AnswerTexts& answer) {
   const CodeLocation& location = resolved.location;
   managed_ = resolved.managed;
   style_.json ? append_json(address, location, answer) : append_text(address, location, answer);
@@ -30,8 +38,8 @@ SourceFrame LocationReport::in_csharp(const CodeLocation& location, size_t index
   return frame;
 }
 
-void LocationReport::append_place(const SourceFrame& frame, AnswerText& answer) {
-  std::string& out = answer.own;
+void LocationReport::append_place(const SourceFrame& frame, AnswerTexts& answer) {
+  std::string& out = answer.own();
   const auto add = [&](std::string_view key, std::string_view value) {
     out.append(out.back() == '{' ? "" : ",").append(key);
     answer.refer_to(value);
@@ -40,14 +48,15 @@ void LocationReport::append_place(const SourceFrame& frame, AnswerText& answer) 
   if (!frame.file.empty()) add(R"("file":)", shown(frame.file, false));
   if (frame.line != 0) {
     add(R"("line":)", "");
-    out += std::to_string(frame.line);
+    append_number(frame.line, 10, out);
   }
 }
 
 void LocationReport::append_json(uint64_t address, const CodeLocation& location,
-                                 AnswerText& answer) {
-  std::string& out = answer.own;
-  fmt::format_to(std::back_inserter(out), R"({{"address":"{:#x}","frames":[)", address);
+                                 AnswerTexts& answer) {
+  std::string& out = answer.own();
+  append_number(address, 16, out += R"({"address":"0x)");
+  out += R"(","frames":[)";
   for (size_t i = 0; i < location.frames.size(); ++i) {
     out += i == 0 ? "{" : ",{";
     append_place(in_csharp(location, i), answer);
@@ -67,11 +76,10 @@ void LocationReport::append_json(uint64_t address, const CodeLocation& location,
 }
 
 void LocationReport::append_text(uint64_t address, const CodeLocation& location,
-                                 AnswerText& answer) {
-  std::string& out = answer.own;
-  const size_t start = out.size();
-  fmt::format_to(std::back_inserter(out), "{:#x}  ", address);
-  const size_t indent = out.size() - start;
+                                 AnswerTexts& answer) {
+  std::string& out = answer.own();
+  append_number(address, 16, out += "0x");
+  const size_t indent = (out += "  ").size();
   if (location.frames.empty()) out += "??\n";
   for (size_t i = 0; i < location.frames.size(); ++i) {
     const SourceFrame frame = in_csharp(location, i);
@@ -81,9 +89,9 @@ void LocationReport::append_text(uint64_t address, const CodeLocation& location,
     if (!frame.file.empty()) {
       out += " at ";
       answer.refer_to(shown(frame.file, false));
-      if (frame.line != 0) out.append(":").append(std::to_string(frame.line));
+      if (frame.line != 0) append_number(frame.line, 10, out += ':');
     } else if (!is_inlined && !frame.function.empty()) {
-      fmt::format_to(std::back_inserter(out), " + {:#x}", address - location.function_start);
+      append_number(address - location.function_start, 16, out += " + 0x");
     }
     if (is_inlined) {
       out += " (inlined)";

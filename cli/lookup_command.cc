@@ -24,7 +24,6 @@ std::optional<uint64_t> parse_address(std::string_view text) {
 
 // What has arrived is answered before each wait, so another program can ask one at a time.
 void read_addresses(Console& console, const AnswerBatch& answer) {
-  constexpr std::string_view kSpace = " \t";
   constexpr size_t kShownSize = 40;
   constexpr size_t kLargestBatch = 1 << 17;
   std::vector<uint64_t> batch;
@@ -34,10 +33,9 @@ void read_addresses(Console& console, const AnswerBatch& answer) {
     console.flush();
   };
   for (LineReader input(std::nullopt, answer_batch); input.next();) {
-    std::string_view rest = input.line();
-    for (size_t start = 0; (start = rest.find_first_not_of(kSpace)) != std::string_view::npos;) {
-      const std::string_view word = rest.substr(start, rest.find_first_of(kSpace, start) - start);
-      rest.remove_prefix(start + word.size());
+    for (std::string_view rest = trim_start(input.line()); !rest.empty();) {
+      const std::string_view word(rest.begin(), std::ranges::find_if(rest, is_space));
+      rest = trim_start(rest.substr(word.size()));
       if (const std::optional<uint64_t> address = parse_address(word)) {
         batch.push_back(*address);
       } else {
@@ -55,39 +53,25 @@ void read_addresses(Console& console, const AnswerBatch& answer) {
 void print_answers(std::span<const uint64_t> addresses, jobs::Lookup& lookup,
                    std::deque<LocationReport>& reports, Console& console) {
   constexpr size_t kAnswersPerWrite = 128;
-  // Each on cache lines of its own, as threads write to them at once.
-  struct alignas(128) WorkerText : AnswerText {};
-  struct Answer {
-    const AnswerText* text = nullptr;
-    AnswerText::Mark from, to;
-  };
-
   const size_t count = addresses.size();
-  std::vector<WorkerText> texts(reports.size());
-  std::vector<Answer> answers(count);
-  const auto add = [&](size_t worker, size_t index, const symbolicator::ResolvedAddress& resolved) {
-    AnswerText& text = texts[worker];
-    const AnswerText::Mark from = text.mark();
-    reports[worker].append(addresses[index], resolved, text);
-    answers[index] = {&text, from, text.mark()};
-  };
-  lookup.find(addresses, add, console);
+  std::vector<AnswerTexts> texts(reports.size());
+  lookup.find(
+      addresses,
+      [&](size_t worker, size_t index, uint64_t address,
+          const symbolicator::ResolvedAddress& resolved) {
+        reports[worker].append(address, resolved, texts[worker]);
+        texts[worker].end_answer(index);
+      },
+      console);
 
+  std::vector<const AnswerTexts::Answer*> answers(count);
+  for (const AnswerTexts& each : texts) {
+    for (const AnswerTexts::Answer* answer : each.answers()) answers[answer->index] = answer;
+  }
   const auto join = [&](size_t write) {
     const size_t first = write * kAnswersPerWrite;
-    const auto for_each_part = [&](auto visit) {
-      for (size_t i = first; i < std::min(count, first + kAnswersPerWrite); ++i) {
-        answers[i].text->for_each_part(answers[i].from, answers[i].to, visit);
-      }
-    };
-    size_t size = 0;
-    for_each_part([&](std::string_view part) { size += part.size(); });
-    ByteVector joined;
-    joined.reserve(size);
-    for_each_part([&](std::string_view part) {
-      joined.insert(joined.end(), as_bytes(part).begin(), as_bytes(part).end());
-    });
-    return joined;
+    return join_answers(
+        std::span(answers).subspan(first, std::min(kAnswersPerWrite, count - first)));
   };
   parallel_in_order((count + kAnswersPerWrite - 1) / kAnswersPerWrite, join,
                     [&](size_t, Bytes text) { console.print_raw(as_text(text)); });
@@ -132,9 +116,9 @@ class LookupCommand : public Command {
  private:
   void look_up_symbols(const Stores& stores, Console& console) const {
     jobs::Lookup lookup = jobs::lookup(request_, stores, console);
-    std::deque<LocationReport> reports(
-        lookup.worker_count(),
-        LocationReport({.json = console.wants_json(), .demangle = !keep_mangled_}));
+    const LocationReport::Style style{.json = console.wants_json(), .demangle = !keep_mangled_};
+    std::deque<LocationReport> reports;
+    while (reports.size() < lookup.worker_count()) reports.emplace_back(style);
     answer_all(console,
                [&](auto addresses) { print_answers(addresses, lookup, reports, console); });
   }

@@ -48,11 +48,11 @@ void add_place_number(uint64_t number, std::string& text) {
 
 void CrashTextWriter::print_line(std::string_view text) {
   if (style_.is_for_terminal) {
-    write_(printable_with_colors(to_valid_utf8(text)));
+    line_ = printable_with_colors(to_valid_utf8(text));
   } else {
-    write_(text.find('\x1b') != std::string_view::npos ? printable_with_colors(text) : text);
+    line_ = text.find('\x1b') != std::string_view::npos ? printable_with_colors(text) : text;
   }
-  write_("\n");
+  write_(line_ += '\n');
 }
 
 void CrashTextWriter::print_frame(std::string_view margin,
@@ -75,7 +75,10 @@ void CrashTextWriter::print_frame(std::string_view margin,
   } else if (frame.function_offset && !frame.function.empty()) {
     text += fmt::format(" + {:#x}", *frame.function_offset);
   }
-  if (frame.inlined) add_colored(Color::remark, " (inlined)", text);
+  if (frame.inlined) {
+    start_color(Color::remark, text);
+    end_color(text += " (inlined)");
+  }
   if (frame.folded) add_colored(Color::warning, " (or an identical function)", text);
   if (frame.inlines_missing) add_colored(Color::warning, " (inlined calls not known)", text);
   if (shortens || margin.find('\x1b') != std::string_view::npos) {

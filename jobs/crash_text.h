@@ -48,8 +48,9 @@ class CrashTextWriter : public symbolicator::CrashSink {
   Write write_;
   HintFor hint_for_;
   TextStyle style_;
-  // Reused, so that printing a frame allocates nothing.
+  // Reused, so that printing allocates nothing.
   std::string frame_line_;
+  std::string line_;
 };
 
 }  // namespace symship::jobs

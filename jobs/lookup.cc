@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <set>
 
 #include "core/base/parallel.h"
+#include "core/base/search.h"
 #include "core/formats/manifest_merge.h"
 #include "core/formats/store_layout.h"
 #include "jobs/given_binaries.h"
@@ -115,6 +117,28 @@ FoundFile find_table(const LookupRequest& request, std::string_view file, const 
   return found;
 }
 
+struct AskedAddress {
+  uint64_t address;
+  size_t index;
+};
+using AddressRun = std::vector<AskedAddress>;
+
+// Each run lies above the one before it. A sample gives the borders, so they are of similar sizes.
+std::vector<AddressRun> split_into_runs(std::span<const uint64_t> addresses, size_t count) {
+  constexpr size_t kSamplesPerRun = 32;
+  std::vector<uint64_t> sample(addresses.empty() ? 0 : count * kSamplesPerRun);
+  for (size_t i = 0; i < sample.size(); ++i) {
+    sample[i] = addresses[i * addresses.size() / sample.size()];
+  }
+  std::ranges::sort(sample);
+  const auto start_of = [&](size_t run) { return sample[run * kSamplesPerRun]; };
+  std::vector<AddressRun> runs(count);
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    runs[last_at_or_before(count, addresses[i], start_of)].push_back({addresses[i], i});
+  }
+  return runs;
+}
+
 }  // namespace
 
 BuildId find_build_id(const std::string& text, const Stores& stores) {
@@ -155,17 +179,21 @@ Lookup::Lookup(Stores own_stores, const symbolicator::ModuleSymbols& symbols)
 
 void Lookup::find(std::span<const uint64_t> addresses, const Visit& visit,
                   Diagnostics& diagnostics) {
-  constexpr size_t kFewestPerWorker = 512;
-  const size_t count = addresses.size();
-  std::vector<std::pair<uint64_t, size_t>> sorted(count);
-  for (size_t i = 0; i < count; ++i) sorted[i] = {addresses[i], i};
-  std::ranges::sort(sorted);
-  const size_t runs = std::clamp<size_t>(count / kFewestPerWorker, 1, workers_.size());
-  parallel_for(runs, [&](size_t run) {
+  constexpr size_t kFewestPerRun = 512;
+  // Some code has far longer answers than other code, so one run each would end unevenly.
+  constexpr size_t kRunsPerWorker = 32;
+  std::vector<AddressRun> runs = split_into_runs(
+      addresses,
+      std::clamp<size_t>(addresses.size() / kFewestPerRun, 1, kRunsPerWorker * workers_.size()));
+  std::atomic<size_t> next_run = 0;
+  parallel_for(std::min(runs.size(), workers_.size()), [&](size_t worker) {
     symbolicator::ResolvedAddress resolved;
-    for (size_t i = count * run / runs; i < count * (run + 1) / runs; ++i) {
-      workers_[run].resolve(sorted[i].first, resolved, diagnostics);
-      visit(run, sorted[i].second, resolved);
+    for (size_t run = next_run++; run < runs.size(); run = next_run++) {
+      std::ranges::sort(runs[run], {}, &AskedAddress::address);
+      for (const auto [address, index] : runs[run]) {
+        workers_[worker].resolve(address, resolved, diagnostics);
+        visit(worker, index, address, resolved);
+      }
     }
   });
 }

@@ -26,14 +26,14 @@ class Lookup {
  public:
   // `worker` is below worker_count(), and `index` is the address's. The frames' texts live as long
   // as the Lookup.
-  using Visit =
-      std::function<void(size_t worker, size_t index, const symbolicator::ResolvedAddress&)>;
+  using Visit = std::function<void(size_t worker, size_t index, uint64_t address,
+                                   const symbolicator::ResolvedAddress&)>;
 
   // `own_stores` holds the entry of `symbols`, if no other store does.
   Lookup(Stores own_stores, const symbolicator::ModuleSymbols& symbols);
 
   size_t worker_count() const { return workers_.size(); }
-  // Each worker is a thread that takes a run of the addresses in ascending order, as neighbours
+  // Each worker is a thread that takes runs of the addresses in ascending order, as neighbours
   // share their pages and names. Throws if the table is damaged.
   void find(std::span<const uint64_t> addresses, const Visit& visit, Diagnostics& diagnostics);
 

@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -275,6 +276,22 @@ def test_a_long_log_gives_each_crash_its_own_frames(builds, tmp_path, version):
         report = symship_json("symbolicate", log, *stores_of(builds), "--jobs", jobs)
         found = [places_of(thread["frames"]) for thread in report["threads"]]
         assert found == [oracles[i] for i in order]
+
+
+def test_a_damaged_table_in_a_long_log_costs_only_its_own_frames(builds, tmp_path):
+    damaged, whole = builds[:2]
+    store = shutil.copytree(damaged.store, tmp_path / "store")
+    (table,) = store.glob("buildid/*/symbols")
+    table.write_bytes(table.read_bytes()[:-12] + bytes(12))
+    log = write(tmp_path / "log", (damaged.tombstone() + whole.tombstone()) * 300)
+    words = ["symbolicate", log, "--store", store, "--store", whole.store, "--json", "--jobs"]
+    alone, ahead = (symship(*words, jobs, status=1).stdout for jobs in ("1", "4"))
+    assert ahead == alone
+    report = json.loads(ahead)
+    assert [each["code"] for each in report["diagnostics"]] == ["damaged-file"]
+    threads = [thread["frames"] for thread in report["threads"]]
+    assert not any("file" in frame for frames in threads[::2] for frame in frames)
+    assert [places_of(frames) for frames in threads[1::2]] == [places_of(whole.oracle())] * 300
 
 
 def test_a_warning_stands_next_to_its_crash_when_both_streams_share_a_file(builds, tmp_path):

@@ -12,9 +12,6 @@
 
 namespace symship::symbolicator {
 
-// In the path of a library for 4 KB pages that Android has copied into memory with 16 KB pages.
-inline constexpr std::string_view kCompatMark = " (compat loaded)";
-
 inline constexpr std::string_view kUnknownModule = "<unknown>";
 
 // Who wrote a frame decides what its numbers mean.

@@ -7,14 +7,30 @@
 namespace symship::symbolicator {
 namespace {
 
-constexpr uint64_t kFewestFrames = 200;
+constexpr uint64_t kFewestFrames = 100;
 constexpr uint64_t kLinesPerBatch = 512;
 constexpr size_t kMaxTextsPerBatch = 1 << 20;
 constexpr size_t kMaxRememberedModules = 4096;
 
 }  // namespace
 
+// The log's own thread waits for the first batches, in which nearly every page is new.
+void LookupsAhead::Batch::decode_pages() {
+  std::map<ModuleSymbols*, std::vector<uint64_t>> by_module;
+  for (const Lookup& lookup : std::span(lookups).first(size)) {
+    by_module[lookup.symbols].push_back(lookup.address);
+  }
+  for (const auto& [symbols, addresses] : by_module) {
+    try {
+      symbols->prepare_for(addresses);
+    } catch (const Error&) {
+      continue;  // a look-up will meet the damage again
+    }
+  }
+}
+
 void LookupsAhead::Batch::run() {
+  decode_pages();
   texts.clear();
   texts.reserve(kMaxTextsPerBatch);
   const auto move_nearer = [&](std::string_view& text) {
@@ -25,30 +41,32 @@ void LookupsAhead::Batch::run() {
     try {
       lookup.symbols->find_named(lookup.address, lookup.found);
     } catch (const Error&) {
-      lookup.found = {};  // the look-up will be made again, and report it
+      lookup.has_failed = true;  // it will be made again, and report the damage
+      continue;
     }
     std::ranges::for_each(lookup.found.functions, move_nearer);
     for (SourceFrame& frame : lookup.found.location.frames) move_nearer(frame.file);
   }
 }
 
-void LookupsAhead::start(Batch& batch, CrashLog& log) {
+void LookupsAhead::start(Batch& batch, uint64_t after_line, CrashLog& log) {
   batch.task.reset();
   batch.size = 0;
-  last_line_ = std::max(last_line_, log.number());
-  for (const uint64_t end = last_line_ + kLinesPerBatch; last_line_ < end; ++last_line_) {
-    const CrashLog::Line* line = log.peek(last_line_ + 1 - log.number());
+  batch.last_line = after_line;
+  while (batch.last_line < after_line + kLinesPerBatch) {
+    const CrashLog::Line* line = log.peek(batch.last_line + 1 - log.number());
     if (line == nullptr) break;
+    ++batch.last_line;
     const std::optional<IntactFrame>& frame = line->intact_frame();
     const auto module = frame ? modules_.find(frame->id) : modules_.end();
     if (!frame || module == modules_.end()) continue;
     if (batch.size == batch.lookups.size()) batch.lookups.emplace_back();
     Lookup& lookup = batch.lookups[batch.size++];
-    lookup.line = last_line_ + 1;
+    lookup.line = batch.last_line;
+    lookup.has_failed = false;
     lookup.symbols = module->second;
     lookup.address = FrameAddress(frame->address).instruction(module->second->binary().arch);
   }
-  batch.last_line = last_line_;
   try {
     if (batch.size != 0) batch.task.emplace([&batch] { batch.run(); });
   } catch (const Error&) {
@@ -56,23 +74,23 @@ void LookupsAhead::start(Batch& batch, CrashLog& log) {
   }
 }
 
-void LookupsAhead::keep_ahead_of(CrashLog& log) {
+const NamedLocation* LookupsAhead::take(CrashLog& log, const NativeFrame& frame) {
   // Reading a pipe so far ahead would not wait long enough for the rest of a wrapped line.
-  if (log.is_live() || job_count() == 1 || ++frames_ < kFewestFrames) return;
-  if (log.number() <= batches_[current_].last_line) return;
-  start(batches_[current_], log);
-  current_ = 1 - current_;
-  next_ = 0;
-}
-
-const NamedLocation* LookupsAhead::take(const CrashLog& log, const NativeFrame& frame) {
+  if (log.is_live() || job_count() == 1) return nullptr;
+  if (++frames_ > kFewestFrames && log.number() > batches_[current_].last_line) {
+    start(batches_[current_], std::max(batches_[1 - current_].last_line, log.number()), log);
+    current_ = 1 - current_;
+    next_ = 0;
+  }
   const std::optional<IntactFrame>& intact = log.line().intact_frame();
   ModuleSymbols* symbols = frame.module != nullptr ? frame.module->symbols : nullptr;
-  if (frames_ < kFewestFrames || !intact || symbols == nullptr || !frame.address) return nullptr;
+  if (!intact || symbols == nullptr || !frame.address) return nullptr;
   Batch& batch = batches_[current_];
   while (next_ < batch.size && batch.lookups[next_].line < log.number()) ++next_;
   if (next_ == batch.size || batch.lookups[next_].line != log.number()) {
-    if (modules_.size() < kMaxRememberedModules) modules_.emplace(intact->id, symbols);
+    if (frames_ >= kFewestFrames / 2 && modules_.size() < kMaxRememberedModules) {
+      modules_.emplace(intact->id, symbols);
+    }
     return nullptr;
   }
   if (batch.task) {
@@ -86,7 +104,7 @@ const NamedLocation* LookupsAhead::take(const CrashLog& log, const NativeFrame& 
     for (const SourceFrame& each : coming.location.frames) __builtin_prefetch(&each);
   }
   const Lookup& lookup = batch.lookups[next_];
-  const bool is_foreseen = lookup.symbols == symbols && !lookup.found.location.frames.empty() &&
+  const bool is_foreseen = lookup.symbols == symbols && !lookup.has_failed &&
                            lookup.address == frame.address->instruction(symbols->binary().arch);
   return is_foreseen ? &lookup.found : nullptr;
 }

@@ -17,17 +17,17 @@ namespace symship::symbolicator {
 // only a guess at the one that will be asked for.
 class LookupsAhead {
  public:
-  // Call these for each frame in turn, as the log reaches its line.
-  void keep_ahead_of(CrashLog& log);
-  // Null if it was not foreseen. The result lasts until the next call of either.
-  const NamedLocation* take(const CrashLog& log, const NativeFrame& frame);
+  // Call it for each frame in turn, as the log reaches its line. Null if the frame was not
+  // foreseen. The result lasts until the next call.
+  const NamedLocation* take(CrashLog& log, const NativeFrame& frame);
 
  private:
   struct Lookup {
     uint64_t line = 0;
     ModuleSymbols* symbols = nullptr;
     uint64_t address = 0;
-    NamedLocation found;  // without frames if it failed
+    bool has_failed = false;
+    NamedLocation found;
   };
 
   struct Batch {
@@ -37,17 +37,17 @@ class LookupsAhead {
     std::string texts;         // copies of all names, in the order in which they will be read
     std::optional<Task> task;  // last, so that it is waited for before the rest is gone
 
+    void decode_pages();
     void run();
   };
 
-  void start(Batch& batch, CrashLog& log);
+  void start(Batch& batch, uint64_t after_line, CrashLog& log);
 
   uint64_t frames_ = 0;
   std::map<std::string, ModuleSymbols*, std::less<>> modules_;  // by the id as the log spells it
   std::array<Batch, 2> batches_;
   size_t current_ = 0;
   size_t next_ = 0;  // in the current batch
-  uint64_t last_line_ = 0;
 };
 
 }  // namespace symship::symbolicator

@@ -106,7 +106,6 @@ class NativeHandler : public LineHandler {
       return false;
     }
     output.print_line(log.shown());
-    lookups_.keep_ahead_of(log);
     frames_[next_].found = lookups_.take(log, frames_[next_]);
     report(lines_[next_], frames_[next_], output);
     ++next_;

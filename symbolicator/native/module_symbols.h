@@ -57,6 +57,7 @@ class ModuleSymbols {
     return location;
   }
   void find_named(uint64_t address, NamedLocation& named) { table_->find_named(address, named); }
+  void prepare_for(std::span<const uint64_t> addresses) { table_->prepare_for(addresses); }
   std::set<uint64_t> functions_named(std::string_view name) {
     return table_->functions_named(name);
   }

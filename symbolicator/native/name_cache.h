@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <memory_resource>
 #include <string>
 #include <string_view>
 
@@ -16,9 +16,10 @@ class NameCache {
   template <typename Make>
   std::string_view get(std::string_view name, Make make) {
     if (const std::string_view* known = by_address_.find(name.data())) return *known;
-    const std::string_view made = texts_.emplace_back(make(name));
+    const std::string made = make(name);
+    auto* kept = static_cast<char*>(texts_.allocate(made.size() + 1, 1));
     size_ += made.size() + kBytesPerName;
-    return *by_address_.try_emplace(name.data()).first = made;
+    return *by_address_.try_emplace(name.data()).first = {kept, made.copy(kept, made.size())};
   }
 
   uint64_t memory_size() const { return size_; }
@@ -27,7 +28,7 @@ class NameCache {
   static constexpr uint64_t kBytesPerName = 128;
 
   FlatMap<const char*, std::string_view> by_address_;
-  std::deque<std::string> texts_;
+  std::pmr::monotonic_buffer_resource texts_;
   uint64_t size_ = 0;
 };
 

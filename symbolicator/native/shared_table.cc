@@ -43,6 +43,11 @@ void SharedTable::find_named(uint64_t address, NamedLocation& named) {
   }
 }
 
+void SharedTable::prepare_for(std::span<const uint64_t> addresses) {
+  const std::lock_guard lock(mutex_);
+  read_table([&] { table_.prepare_for(addresses); });
+}
+
 std::set<uint64_t> SharedTable::functions_named(std::string_view name) {
   const std::lock_guard lock(mutex_);
   if (!functions_) {

@@ -45,6 +45,8 @@ class SharedTable {
   // Both use the memory of their result again.
   void find(uint64_t address, CodeLocation& location);
   void find_named(uint64_t address, NamedLocation& named);
+  // As in SymbolTable.
+  void prepare_for(std::span<const uint64_t> addresses);
   // Where it has a function of that name, mangled or not. A table has no index of names, so the
   // first call reads all of it.
   std::set<uint64_t> functions_named(std::string_view name);

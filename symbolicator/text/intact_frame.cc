@@ -20,7 +20,13 @@ constexpr CharacterSet alphanumerics_and(std::string_view others) {
 constexpr CharacterSet kInIntactPrefix = alphanumerics_and(" \t:-./_");
 constexpr CharacterSet kInIntactPath = alphanumerics_and("/.-_+=~!@");
 constexpr CharacterSet kInIntactSymbol = alphanumerics_and(" :<>,*&~_.+-=![]$'");
+constexpr CharacterSet kInIntactId = [] {
+  CharacterSet set{};
+  for (const char c : kHexDigits) set[c] = true;
+  return set;
+}();
 
+// Like take_any_of, but a table is twice as fast as its bits, and every frame's text passes here.
 std::string_view take_run(std::string_view& text, const CharacterSet& set) {
   size_t size = 0;
   while (size < text.size() && set[static_cast<uint8_t>(text[size])]) ++size;
@@ -69,7 +75,7 @@ std::optional<IntactFrame> split_intact_frame(std::string_view line) {
   frame.address = *address;
   frame.path = take_run(line, kInIntactPath);
   // The kernel and the loader add these to a path.
-  const bool is_marked = line.starts_with(" (deleted)") || line.starts_with(" (compat loaded)");
+  const bool is_marked = line.starts_with(" (deleted)") || line.starts_with(kCompatMark);
   if (is_marked || !llvm::isAlnum(frame.path.back())) return {};
   const std::string_view rest = line;
   for (unsigned brackets = 0; !line.starts_with(kIdLabel); ++brackets) {
@@ -78,7 +84,7 @@ std::optional<IntactFrame> split_intact_frame(std::string_view line) {
   frame.brackets = trim_start(before(rest, line));
   if (holds_id(frame.brackets)) return {};
   line.remove_prefix(kIdLabel.size());
-  frame.id = take_any_of(line, kHexDigits);
+  frame.id = take_run(line, kInIntactId);
   const size_t digits = frame.id.size();
   const bool is_id =
       digits >= kFewestIdDigits && digits <= 2 * BuildId::kMaxSize && digits % 2 == 0;

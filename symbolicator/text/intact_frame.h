@@ -13,6 +13,9 @@
 
 namespace symship::symbolicator {
 
+// In the path of a library for 4 KB pages that Android has copied into memory with 16 KB pages.
+inline constexpr std::string_view kCompatMark = " (compat loaded)";
+
 struct IntactFrame {
   std::string_view prefix;
   uint64_t number = 0;

@@ -8,13 +8,15 @@ namespace symship::fuzz {
 
 void read_symbol_table(Bytes bytes) {
   SymbolTable table(bytes);
-  table.find(0);
-  table.find(UINT64_MAX);
+  CodeLocation found;
+  table.find(0, found);
+  table.prepare_for(std::array<uint64_t, 2>{0x1100, UINT64_MAX});
+  table.find(UINT64_MAX, found);
   std::vector<AddressRange> ranges;
   table.for_each([&](const CodeLocation& location) { ranges.push_back(location.range); });
   for (size_t i = 0; i < ranges.size(); i += 1 + ranges.size() / 16) {
-    table.find(ranges[i].begin);
-    table.find(ranges[i].end);
+    table.find(ranges[i].begin, found);
+    table.find(ranges[i].end, found);
   }
   table.files();
   table.functions();

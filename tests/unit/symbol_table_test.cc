@@ -89,6 +89,12 @@ std::string describe(const CodeLocation& location) {
   return text;
 }
 
+CodeLocation find(SymbolTable& table, uint64_t address) {
+  CodeLocation location;
+  table.find(address, location);
+  return location;
+}
+
 ByteVector write(const SymbolSource& source) {
   return write_symbol_table(Arch::arm64, BuildId(as_bytes("id")), source);
 }
@@ -102,8 +108,8 @@ TEST(SymbolTable, GivesBackEveryRowAndGap) {
     uint64_t code_size = 0;
     for (const CodePiece& piece : random.source().pieces) {
       if (piece.range.begin > end) {
-        ASSERT_EQ(describe(table.find(end)), "");
-        ASSERT_EQ(describe(table.find(piece.range.begin - 1)), "");
+        ASSERT_EQ(describe(find(table, end)), "");
+        ASSERT_EQ(describe(find(table, piece.range.begin - 1)), "");
       }
       end = piece.range.end;
       code_size += piece.range.size();
@@ -111,19 +117,36 @@ TEST(SymbolTable, GivesBackEveryRowAndGap) {
         const uint64_t row_end = &row == &piece.rows.back() ? end : piece.base + (&row)[1].offset;
         const AddressRange range = piece.range.intersect({piece.base + row.offset, row_end});
         if (range.empty()) continue;
-        const CodeLocation found = table.find(range.begin + seed % range.size());
+        const CodeLocation found = find(table, range.begin + seed % range.size());
         ASSERT_EQ(describe(found), random.describe(piece, row));
         ASSERT_EQ(found.range, range);
         ASSERT_EQ(found.function_start, piece.function_start);
         ASSERT_EQ(found.caveats, piece.caveats);
       }
     }
-    EXPECT_EQ(describe(table.find(end)), "");
-    EXPECT_EQ(describe(table.find(UINT64_MAX)), "");
+    EXPECT_EQ(describe(find(table, end)), "");
+    EXPECT_EQ(describe(find(table, UINT64_MAX)), "");
     table.for_each([&](const CodeLocation& location) { code_size -= location.range.size(); });
     EXPECT_EQ(code_size, 0);
     EXPECT_EQ(table.files().size(), random.source().files.size() - 1);
   }
+}
+
+TEST(SymbolTable, PreparingDecodesWhatLookUpsWouldAndChangesNoAnswer) {
+  const RandomSource random(3, 400);
+  const ByteVector bytes = write(random.source());
+  SymbolTable plain(bytes);
+  SymbolTable prepared(bytes);
+  ASSERT_GT(prepared.page_count(), 4);
+  std::vector<uint64_t> addresses;
+  for (const CodePiece& piece : random.source().pieces) addresses.push_back(piece.range.begin);
+  prepared.prepare_for(addresses);
+  EXPECT_GT(prepared.decoded_size(), 0);
+  prepared.prepare_for(addresses);
+  for (const uint64_t address : addresses) {
+    ASSERT_EQ(describe(find(prepared, address)), describe(find(plain, address)));
+  }
+  EXPECT_EQ(prepared.decoded_size(), plain.decoded_size());
 }
 
 TEST(SymbolTable, DamageNeverGivesAnotherAnswer) {
@@ -133,7 +156,7 @@ TEST(SymbolTable, DamageNeverGivesAnotherAnswer) {
     SymbolTable table(content);
     std::string all;
     for (const CodePiece& piece : random.source().pieces) {
-      all += describe(table.find(piece.range.begin));
+      all += describe(find(table, piece.range.begin));
     }
     return all;
   };

@@ -1,5 +1,7 @@
 #include "core/formats/symbols/page_reader.h"
 
+#include <memory_resource>
+
 #include "core/base/error.h"
 
 namespace symship::inline formats {
@@ -52,7 +54,7 @@ class PageReader {
 
   struct Function {
     uint32_t number;
-    std::vector<Site> sites;
+    std::pmr::vector<Site> sites;
   };
 
   // The state of the page's scope of the same index.
@@ -111,7 +113,7 @@ class PageReader {
       functions_[caller.function].sites.push_back(
           {callee, read_position(caller, columns_[kCallLines])});
     }
-    const std::vector<Site>& sites = functions_[caller.function].sites;
+    const std::pmr::vector<Site>& sites = functions_[caller.function].sites;
     if (ordinal >= sites.size()) fail_page();
     caller.position.move_to(sites[ordinal].call);
     caller.next_site = ordinal + 1;
@@ -133,7 +135,7 @@ class PageReader {
     if (code == kNumberedFunction) last_number_ += unzigzag(columns_[kNumbers].uleb());
     const uint32_t number = code == kNumberedFunction ? last_number_ : next_function_;
     next_function_ = std::max(next_function_, number + 1);
-    functions_.push_back({number, {}});
+    functions_.push_back({number, std::pmr::vector<Site>(&memory_)});
     return functions_.size() - 1;
   }
 
@@ -153,6 +155,7 @@ class PageReader {
   std::array<ByteReader, kPageColumns> columns_;
   uint32_t next_function_ = 0;
   uint32_t last_number_ = 0;
+  std::pmr::monotonic_buffer_resource memory_{16 << 10};  // for the sites
   std::vector<Function> functions_;
   std::vector<Visit> visits_;
   RecentScopes recent_;

@@ -1,9 +1,10 @@
 #include "core/formats/symbols/symbol_table.h"
 
 #include <algorithm>
-#include <span>
+#include <set>
 
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 #include "core/base/search.h"
 
 namespace symship::inline formats {
@@ -41,18 +42,14 @@ SymbolTable::SymbolTable(Bytes bytes)
       functions_(open_list(file_, kFunctions, kFunctionColumns)),
       files_(open_list(file_, kFiles, 1)) {}
 
-CodeLocation SymbolTable::find(uint64_t address) {
-  CodeLocation location;
-  find(address, location);
-  return location;
-}
-
 void SymbolTable::find(uint64_t address, CodeLocation& location) {
   location.frames.clear();
   location = {.frames = std::move(location.frames)};
   if (code_.size() == 0) return;
   with_context(kDamaged, [&] {
-    const DecodedPage& page = decoded_page(code_.nearest(address));
+    const size_t index = code_.nearest(address);
+    const DecodedPage& page =
+        slot_of(pages_, index) ? *pages_[index] : keep_page(index, decode_page(index));
     if (!page.range.contains(address)) return;
     const uint64_t offset = address - page.range.begin;
     const size_t mark =
@@ -65,16 +62,34 @@ void SymbolTable::find(uint64_t address, CodeLocation& location) {
   });
 }
 
-const SymbolTable::DecodedPage& SymbolTable::decoded_page(size_t index) {
-  std::unique_ptr<DecodedPage>& page = slot_of(pages_, index);
-  if (page) return *page;
-  page = std::make_unique<DecodedPage>(DecodedPage{read_page(code_.read(index))});
+void SymbolTable::prepare_for(std::span<const uint64_t> addresses) {
+  if (code_.size() == 0) return;
+  std::set<size_t> wanted;
+  for (const uint64_t address : addresses) {
+    if (const size_t index = code_.nearest(address); !slot_of(pages_, index)) wanted.insert(index);
+  }
+  const std::vector<size_t> indexes(wanted.begin(), wanted.end());
+  std::vector<std::unique_ptr<DecodedPage>> pages(indexes.size());
+  with_context(kDamaged, [&] {
+    parallel_for(indexes.size(), [&](size_t i) { pages[i] = decode_page(indexes[i]); });
+  });
+  for (size_t i = 0; i < indexes.size(); ++i) keep_page(indexes[i], std::move(pages[i]));
+}
+
+std::unique_ptr<SymbolTable::DecodedPage> SymbolTable::decode_page(size_t index) const {
+  auto page = std::make_unique<DecodedPage>(DecodedPage{read_page(code_.read(index))});
+  page->marks.reserve(page->rows.size() / DecodedPage::kRowsPerMark + 1);
   for (size_t row = 0; row < page->rows.size(); row += DecodedPage::kRowsPerMark) {
     page->marks.push_back(page->rows[row].offset);
   }
+  return page;
+}
+
+const SymbolTable::DecodedPage& SymbolTable::keep_page(size_t index,
+                                                       std::unique_ptr<DecodedPage> page) {
   decoded_size_ += std::span(page->rows).size_bytes() + std::span(page->scopes).size_bytes() +
                    std::span(page->roots).size_bytes() + std::span(page->marks).size_bytes();
-  return *page;
+  return *(pages_[index] = std::move(page));
 }
 
 void SymbolTable::for_each(const std::function<void(const CodeLocation&)>& visit) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -39,10 +40,10 @@ class SymbolTable {
   Arch arch() const { return file_.arch(); }
   const BuildId& id() const { return file_.id(); }
 
-  // `address` is one of the binary's own virtual addresses.
-  CodeLocation find(uint64_t address);
-  // The same, into a location whose memory is used again.
+  // `address` is one of the binary's own virtual addresses. The memory of `location` is used again.
   void find(uint64_t address, CodeLocation& location);
+  // Decodes the pages that look-ups of these will need, on all cores.
+  void prepare_for(std::span<const uint64_t> addresses);
   // Visits all the code in order of address.
   void for_each(const std::function<void(const CodeLocation&)>& visit);
   // Every source file that the table names, sorted.
@@ -72,7 +73,8 @@ class SymbolTable {
   template <typename Item, typename Read>
   const Item& item_of(const ChunkList& list, Cache<Decoded<Item>>& cache, uint64_t key, Read read);
 
-  const DecodedPage& decoded_page(size_t index);
+  std::unique_ptr<DecodedPage> decode_page(size_t index) const;
+  const DecodedPage& keep_page(size_t index, std::unique_ptr<DecodedPage> page);
   void describe(const SymbolPage& page, size_t row, CodeLocation& location);
   SourceFrame frame_of(uint32_t function, symbol_layout::RelativePosition position);
   std::string_view path_of(uint32_t file);
