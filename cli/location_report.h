@@ -11,7 +11,8 @@
 namespace symship::cli {
 
 // Writes what `lookup` prints for an address. Each name is demangled and escaped only once, so the
-// table that the locations come from must outlive this, and this the answers.
+// table that the locations come from must outlive this, and this the answers. Aligned, so that
+// threads share no cache line.
 class alignas(128) LocationReport {
  public:
   struct Style {
@@ -21,6 +22,7 @@ class alignas(128) LocationReport {
 
   explicit LocationReport(Style style) : style_(style) {}
 
+  // Writes the whole of a new answer.
   void append(uint64_t address, const symbolicator::ResolvedAddress& resolved, AnswerTexts& answer);
 
  private:

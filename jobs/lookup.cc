@@ -4,11 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <atomic>
+#include <exception>
 #include <set>
 
 #include "core/base/parallel.h"
-#include "core/base/search.h"
 #include "core/formats/manifest_merge.h"
 #include "core/formats/store_layout.h"
 #include "jobs/given_binaries.h"
@@ -117,26 +116,27 @@ FoundFile find_table(const LookupRequest& request, std::string_view file, const 
   return found;
 }
 
-struct AskedAddress {
-  uint64_t address;
-  size_t index;
-};
-using AddressRun = std::vector<AskedAddress>;
+// One worker's part of a batch.
+struct Share {
+  struct Asked {
+    uint64_t address;
+    size_t index;
+  };
 
-// Each run lies above the one before it. A sample gives the borders, so they are of similar sizes.
-std::vector<AddressRun> split_into_runs(std::span<const uint64_t> addresses, size_t count) {
-  constexpr size_t kSamplesPerRun = 32;
-  std::vector<uint64_t> sample(addresses.empty() ? 0 : count * kSamplesPerRun);
-  for (size_t i = 0; i < sample.size(); ++i) {
-    sample[i] = addresses[i * addresses.size() / sample.size()];
-  }
-  std::ranges::sort(sample);
-  const auto start_of = [&](size_t run) { return sample[run * kSamplesPerRun]; };
-  std::vector<AddressRun> runs(count);
+  std::vector<Asked> asked;
+  std::exception_ptr failure;
+  uint64_t failed_address = 0;
+};
+
+// Stripes of code are dealt out in turn. So each worker gets its part of the code that has long
+// answers, and in every batch the pages that it has decoded already.
+std::vector<Share> share_out(std::span<const uint64_t> addresses, size_t workers) {
+  constexpr uint64_t kStripeSize = 64 << 10;
+  std::vector<Share> shares(workers);
   for (size_t i = 0; i < addresses.size(); ++i) {
-    runs[last_at_or_before(count, addresses[i], start_of)].push_back({addresses[i], i});
+    shares[addresses[i] / kStripeSize % workers].asked.push_back({addresses[i], i});
   }
-  return runs;
+  return shares;
 }
 
 }  // namespace
@@ -179,23 +179,26 @@ Lookup::Lookup(Stores own_stores, const symbolicator::ModuleSymbols& symbols)
 
 void Lookup::find(std::span<const uint64_t> addresses, const Visit& visit,
                   Diagnostics& diagnostics) {
-  constexpr size_t kFewestPerRun = 512;
-  // Some code has far longer answers than other code, so one run each would end unevenly.
-  constexpr size_t kRunsPerWorker = 32;
-  std::vector<AddressRun> runs = split_into_runs(
-      addresses,
-      std::clamp<size_t>(addresses.size() / kFewestPerRun, 1, kRunsPerWorker * workers_.size()));
-  std::atomic<size_t> next_run = 0;
-  parallel_for(std::min(runs.size(), workers_.size()), [&](size_t worker) {
+  std::vector<Share> shares = share_out(addresses, workers_.size());
+  parallel_for(shares.size(), [&](size_t worker) {
+    Share& share = shares[worker];
+    std::ranges::sort(share.asked, {}, &Share::Asked::address);
     symbolicator::ResolvedAddress resolved;
-    for (size_t run = next_run++; run < runs.size(); run = next_run++) {
-      std::ranges::sort(runs[run], {}, &AskedAddress::address);
-      for (const auto [address, index] : runs[run]) {
+    for (const auto [address, index] : share.asked) {
+      try {
         workers_[worker].resolve(address, resolved, diagnostics);
-        visit(worker, index, address, resolved);
+      } catch (const Error&) {
+        share.failure = std::current_exception();
+        share.failed_address = address;
+        return;
       }
+      visit(worker, index, address, resolved);
     }
   });
+  // The same error at any number of workers.
+  const Share& first = *std::ranges::min_element(
+      shares, {}, [](const Share& each) { return std::pair(!each.failure, each.failed_address); });
+  if (first.failure) std::rethrow_exception(first.failure);
 }
 
 Lookup lookup(const LookupRequest& request, const Stores& stores, Diagnostics& diagnostics) {

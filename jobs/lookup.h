@@ -33,7 +33,7 @@ class Lookup {
   Lookup(Stores own_stores, const symbolicator::ModuleSymbols& symbols);
 
   size_t worker_count() const { return workers_.size(); }
-  // Each worker is a thread that takes runs of the addresses in ascending order, as neighbours
+  // Each worker is a thread that takes its share of the addresses in ascending order, as neighbours
   // share their pages and names. Throws if the table is damaged.
   void find(std::span<const uint64_t> addresses, const Visit& visit, Diagnostics& diagnostics);
 

@@ -169,13 +169,11 @@ def test_a_damaged_or_newer_table_gives_an_error_and_no_frame(stored, tmp_path):
         assert result.stdout == "" and str(table) in result.stderr and cause in result.stderr
 
 
-@pytest.mark.parametrize("share_of_first", [1, 10_000])
 @pytest.mark.parametrize("form", [[], ["--json"]])
-def test_many_addresses_are_answered_in_the_order_given(stored, form, share_of_first):
+def test_many_addresses_are_answered_in_the_order_given(stored, form):
     addresses = [f"{address:x}" for address in extent(stored.binary, "second_entry")][::7][:8]
-    addresses += ["0", "f" * 16]
+    addresses += ["0", "10000", "20000", "f" * 16]
     alone = {address: stored.lookup(address, *form).stdout for address in addresses}
-    shares = [share_of_first] + [1] * (len(addresses) - 1)
-    asked = random.Random(1).choices(addresses, shares, k=5000)
+    asked = random.Random(1).choices(addresses, k=5000)
     together = stored.lookup(*form, "--jobs", "3", input="\n".join(asked)).stdout
     assert together == "".join(alone[address] for address in asked)

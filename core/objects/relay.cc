@@ -3,12 +3,16 @@
 #include <llvm/ADT/ScopeExit.h>
 
 #include <condition_variable>
+#include <exception>
 #include <mutex>
 
 #include "core/base/parallel.h"
 
 namespace symship::inline objects {
 namespace {
+
+// Stops the producer. The helper throws the real error.
+struct HelperFailed : std::exception {};
 
 class Relay {
  public:
@@ -18,7 +22,7 @@ class Relay {
     std::unique_lock lock(mutex_);
     if (!has_helper_) return sink_(part);
     changed_.wait(lock, [&] { return is_over_ || waiting_.size() < 2 * kBatchSize; });
-    if (is_over_) return;  // the helper has failed, and its error will be thrown
+    if (is_over_) throw HelperFailed();
     waiting_.insert(waiting_.end(), part.begin(), part.end());
     if (waiting_.size() >= kBatchSize) changed_.notify_all();
   }
@@ -60,7 +64,12 @@ void relay(const std::function<void(const ByteSink&)>& produce, const ByteSink& 
   Relay link(sink);
   parallel_for(2, [&](size_t role) {
     const auto on_exit = llvm::make_scope_exit([&] { link.end(); });
-    role == 0 ? produce([&](Bytes part) { link.add(part); }) : link.help();
+    if (role == 1) return link.help();
+    try {
+      produce([&](Bytes part) { link.add(part); });
+    } catch (const HelperFailed&) {
+      return;
+    }
   });
 }
 

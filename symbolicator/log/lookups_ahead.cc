@@ -88,7 +88,7 @@ const NamedLocation* LookupsAhead::take(CrashLog& log, const NativeFrame& frame)
   Batch& batch = batches_[current_];
   while (next_ < batch.size && batch.lookups[next_].line < log.number()) ++next_;
   if (next_ == batch.size || batch.lookups[next_].line != log.number()) {
-    if (frames_ >= kFewestFrames / 2 && modules_.size() < kMaxRememberedModules) {
+    if (modules_.size() < kMaxRememberedModules && !modules_.contains(intact->id)) {
       modules_.emplace(intact->id, symbols);
     }
     return nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory_resource>
 #include <string>
 #include <string_view>
@@ -17,7 +18,7 @@ class NameCache {
   std::string_view get(std::string_view name, Make make) {
     if (const std::string_view* known = by_address_.find(name.data())) return *known;
     const std::string made = make(name);
-    auto* kept = static_cast<char*>(texts_.allocate(made.size() + 1, 1));
+    auto* kept = static_cast<char*>(texts_.allocate(std::max<size_t>(made.size(), 1), 1));
     size_ += made.size() + kBytesPerName;
     return *by_address_.try_emplace(name.data()).first = {kept, made.copy(kept, made.size())};
   }

@@ -57,13 +57,15 @@ class SequenceBuilder {
     const uint64_t if_code = mask_of(has_code);
     const uint64_t change = (position ^ kept_position_) & if_code;
     kept_position_ ^= change;
-    count_ += (change | (if_code & mask_of(count_ == sequence_.first_row))) != 0 ? 1 : 0;
+    const uint64_t if_first = if_code & mask_of(count_ == sequence_.first_row);
+    count_ += (change | if_first) != 0 ? 1 : 0;
   }
 
   [[gnu::always_inline]] void close(uint64_t end) {
     sequence_.row_count = count_ - sequence_.first_row;
     if (sequence_.row_count == 0) return;
     sequence_.range = {table_.rows[sequence_.first_row].address, end};
+    // A copy, as a reference would force all of the builder out of registers.
     table_.sequences.push_back(LineSequence(sequence_));
     sequence_.first_row = count_;
   }
