@@ -31,6 +31,8 @@ symship_layer(uploader)
 symship_layer(symbolicator)
 symship_layer(jobs)
 symship_layer(server PRIVATE Boost::headers)
+# Boost.Asio has fences, and GCC warns that the thread sanitizer does not see them.
+target_compile_options(symship_server PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 symship_embed_page(symship_server)
 symship_layer(cli PRIVATE CLI11::CLI11)
 target_compile_definitions(symship_cli PRIVATE SYMSHIP_BUILT_IN="${SYMSHIP_BUILT_IN}")
