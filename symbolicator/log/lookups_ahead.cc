@@ -14,23 +14,25 @@ constexpr size_t kMaxRememberedModules = 4096;
 
 }  // namespace
 
-// The log's own thread waits for the first batches, in which nearly every page is new.
-void LookupsAhead::Batch::decode_pages() {
-  std::map<ModuleSymbols*, std::vector<uint64_t>> by_module;
-  for (const Lookup& lookup : std::span(lookups).first(size)) {
-    by_module[lookup.symbols].push_back(lookup.address);
+void LookupsAhead::Batch::find() {
+  std::map<ModuleSymbols*, std::pair<std::vector<uint64_t>, std::vector<NamedLocation*>>> by_module;
+  for (Lookup& lookup : std::span(lookups).first(size)) {
+    auto& [addresses, results] = by_module[lookup.symbols];
+    addresses.push_back(lookup.address);
+    results.push_back(&lookup.found);
   }
-  for (const auto& [symbols, addresses] : by_module) {
-    try {
-      symbols->prepare_for(addresses);
-    } catch (const Error&) {
-      continue;  // a look-up will meet the damage again
-    }
+  for (const auto& [symbols, wanted] : by_module) {
+    symbols->find_all_named(wanted.first, wanted.second);
   }
 }
 
 void LookupsAhead::Batch::run() {
-  decode_pages();
+  try {
+    find();
+  } catch (const Error&) {
+    has_failed = true;  // each look-up will be made again, and report any damage that it meets
+    return;
+  }
   texts.clear();
   texts.reserve(kMaxTextsPerBatch);
   const auto move_nearer = [&](std::string_view& text) {
@@ -38,12 +40,6 @@ void LookupsAhead::Batch::run() {
     text = std::string_view(texts.append(text)).substr(texts.size() - text.size());
   };
   for (Lookup& lookup : std::span(lookups).first(size)) {
-    try {
-      lookup.symbols->find_named(lookup.address, lookup.found);
-    } catch (const Error&) {
-      lookup.has_failed = true;  // it will be made again, and report the damage
-      continue;
-    }
     std::ranges::for_each(lookup.found.functions, move_nearer);
     for (SourceFrame& frame : lookup.found.location.frames) move_nearer(frame.file);
   }
@@ -52,6 +48,7 @@ void LookupsAhead::Batch::run() {
 void LookupsAhead::start(Batch& batch, uint64_t after_line, CrashLog& log) {
   batch.task.reset();
   batch.size = 0;
+  batch.has_failed = false;
   batch.last_line = after_line;
   while (batch.last_line < after_line + kLinesPerBatch) {
     const CrashLog::Line* line = log.peek(batch.last_line + 1 - log.number());
@@ -63,7 +60,6 @@ void LookupsAhead::start(Batch& batch, uint64_t after_line, CrashLog& log) {
     if (batch.size == batch.lookups.size()) batch.lookups.emplace_back();
     Lookup& lookup = batch.lookups[batch.size++];
     lookup.line = batch.last_line;
-    lookup.has_failed = false;
     lookup.symbols = module->second;
     lookup.address = FrameAddress(frame->address).instruction(module->second->binary().arch);
   }
@@ -104,7 +100,7 @@ const NamedLocation* LookupsAhead::take(CrashLog& log, const NativeFrame& frame)
     for (const SourceFrame& each : coming.location.frames) __builtin_prefetch(&each);
   }
   const Lookup& lookup = batch.lookups[next_];
-  const bool is_foreseen = lookup.symbols == symbols && !lookup.has_failed &&
+  const bool is_foreseen = lookup.symbols == symbols && !batch.has_failed &&
                            lookup.address == frame.address->instruction(symbols->binary().arch);
   return is_foreseen ? &lookup.found : nullptr;
 }

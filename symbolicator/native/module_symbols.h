@@ -57,7 +57,9 @@ class ModuleSymbols {
     return location;
   }
   void find_named(uint64_t address, NamedLocation& named) { table_->find_named(address, named); }
-  void prepare_for(std::span<const uint64_t> addresses) { table_->prepare_for(addresses); }
+  void find_all_named(std::span<const uint64_t> addresses, std::span<NamedLocation* const> named) {
+    table_->find_all_named(addresses, named);
+  }
   std::set<uint64_t> functions_named(std::string_view name) {
     return table_->functions_named(name);
   }

@@ -37,15 +37,26 @@ void SharedTable::find(uint64_t address, CodeLocation& location) {
 void SharedTable::find_named(uint64_t address, NamedLocation& named) {
   const std::lock_guard lock(mutex_);
   read_table([&] { table_.find(address, named.location); });
+  add_names(named);
+}
+
+void SharedTable::find_all_named(std::span<const uint64_t> addresses,
+                                 std::span<NamedLocation* const> named) {
+  std::vector<CodeLocation*> locations;
+  locations.reserve(named.size());
+  for (NamedLocation* each : named) locations.push_back(&each->location);
+  const std::lock_guard lock(mutex_);
+  read_table([&] { table_.find_all(addresses, locations); });
+  for (NamedLocation* each : named) add_names(*each);
+}
+
+// The caller holds the mutex.
+void SharedTable::add_names(NamedLocation& named) {
   named.functions.clear();
   for (const SourceFrame& frame : named.location.frames) {
     named.functions.push_back(demangled_.get(frame.function, demangle));
+    __builtin_prefetch(named.functions.back().data());
   }
-}
-
-void SharedTable::prepare_for(std::span<const uint64_t> addresses) {
-  const std::lock_guard lock(mutex_);
-  read_table([&] { table_.prepare_for(addresses); });
 }
 
 std::set<uint64_t> SharedTable::functions_named(std::string_view name) {

@@ -46,7 +46,7 @@ class SharedTable {
   void find(uint64_t address, CodeLocation& location);
   void find_named(uint64_t address, NamedLocation& named);
   // As in SymbolTable.
-  void prepare_for(std::span<const uint64_t> addresses);
+  void find_all_named(std::span<const uint64_t> addresses, std::span<NamedLocation* const> named);
   // Where it has a function of that name, mangled or not. A table has no index of names, so the
   // first call reads all of it.
   std::set<uint64_t> functions_named(std::string_view name);
@@ -54,6 +54,7 @@ class SharedTable {
  private:
   template <typename Read>
   auto read_table(Read read);
+  void add_names(NamedLocation& named);
 
   Blob bytes_;
   std::string origin_;

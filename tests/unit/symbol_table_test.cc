@@ -132,21 +132,29 @@ TEST(SymbolTable, GivesBackEveryRowAndGap) {
   }
 }
 
-TEST(SymbolTable, PreparingDecodesWhatLookUpsWouldAndChangesNoAnswer) {
+TEST(SymbolTable, ManyLookUpsAtOnceGiveAndDecodeTheSameAsOneByOne) {
   const RandomSource random(3, 400);
   const ByteVector bytes = write(random.source());
-  SymbolTable plain(bytes);
-  SymbolTable prepared(bytes);
-  ASSERT_GT(prepared.page_count(), 4);
-  std::vector<uint64_t> addresses;
-  for (const CodePiece& piece : random.source().pieces) addresses.push_back(piece.range.begin);
-  prepared.prepare_for(addresses);
-  EXPECT_GT(prepared.decoded_size(), 0);
-  prepared.prepare_for(addresses);
-  for (const uint64_t address : addresses) {
-    ASSERT_EQ(describe(find(prepared, address)), describe(find(plain, address)));
+  SymbolTable one_by_one(bytes);
+  SymbolTable at_once(bytes);
+  ASSERT_GT(at_once.page_count(), 4);
+  std::vector<uint64_t> addresses = {0, UINT64_MAX};
+  for (const CodePiece& piece : random.source().pieces) {
+    addresses.insert(addresses.end(), {piece.range.begin, piece.range.end});
   }
-  EXPECT_EQ(prepared.decoded_size(), plain.decoded_size());
+  std::vector<CodeLocation> found(addresses.size());
+  std::vector<CodeLocation*> locations;
+  locations.reserve(found.size());
+  for (CodeLocation& each : found) locations.push_back(&each);
+  // The second round meets decoded pages, and the answers of other addresses.
+  for (unsigned round = 0; round < 2; ++round) {
+    std::ranges::reverse(addresses);
+    at_once.find_all(addresses, locations);
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      ASSERT_EQ(describe(found[i]), describe(find(one_by_one, addresses[i])));
+    }
+  }
+  EXPECT_EQ(at_once.decoded_size(), one_by_one.decoded_size());
 }
 
 TEST(SymbolTable, DamageNeverGivesAnotherAnswer) {

@@ -34,6 +34,12 @@ std::unique_ptr<Part>& slot_of(std::vector<std::unique_ptr<Part>>& cache, size_t
   return cache[index];
 }
 
+// Keeps its memory.
+void clear(CodeLocation& location) {
+  location.frames.clear();
+  location = {.frames = std::move(location.frames)};
+}
+
 }  // namespace
 
 SymbolTable::SymbolTable(Bytes bytes)
@@ -43,8 +49,7 @@ SymbolTable::SymbolTable(Bytes bytes)
       files_(open_list(file_, kFiles, 1)) {}
 
 void SymbolTable::find(uint64_t address, CodeLocation& location) {
-  location.frames.clear();
-  location = {.frames = std::move(location.frames)};
+  clear(location);
   if (code_.size() == 0) return;
   with_context(kDamaged, [&] {
     const size_t index = code_.nearest(address);
@@ -52,28 +57,77 @@ void SymbolTable::find(uint64_t address, CodeLocation& location) {
         slot_of(pages_, index) ? *pages_[index] : keep_page(index, decode_page(index));
     if (!page.range.contains(address)) return;
     const uint64_t offset = address - page.range.begin;
-    const size_t mark =
-        last_at_or_before(page.marks.size(), offset, [&](size_t i) { return page.marks[i]; });
-    const size_t first = mark * DecodedPage::kRowsPerMark;
-    const size_t end = std::min(first + DecodedPage::kRowsPerMark, page.rows.size());
-    size_t row = first;
-    for (size_t i = first + 1; i < end; ++i) row += page.rows[i].offset <= offset ? 1 : 0;
-    describe(page, row, location);
+    describe(page, page.row_at(offset, page.rows_near(offset)), location);
   });
 }
 
-void SymbolTable::prepare_for(std::span<const uint64_t> addresses) {
+// Each step of a look-up waits for memory that the step before has named. Taking one step for all
+// addresses at a time lets those waits overlap.
+void SymbolTable::find_all(std::span<const uint64_t> addresses,
+                           std::span<CodeLocation* const> locations) {
+  constexpr size_t kRowsPerCacheLine = 64 / sizeof(SymbolPage::Row);
+  struct Search {
+    const DecodedPage* page;
+    uint64_t offset;
+    CodeLocation* location;
+    std::span<const SymbolPage::Row> nearby = {};
+    size_t row = 0;
+  };
+  for (CodeLocation* location : locations) clear(*location);
   if (code_.size() == 0) return;
+  with_context(kDamaged, [&] {
+    const std::vector<const DecodedPage*> pages = pages_of(addresses);
+    std::vector<Search> searches;
+    searches.reserve(addresses.size());
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      const AddressRange range = pages[i]->range;
+      if (range.contains(addresses[i])) {
+        searches.push_back({pages[i], addresses[i] - range.begin, locations[i]});
+      }
+    }
+    for (Search& each : searches) {
+      each.nearby = each.page->rows_near(each.offset);
+      for (size_t i = 0; i < each.nearby.size(); i += kRowsPerCacheLine) {
+        __builtin_prefetch(&each.nearby[i]);
+      }
+    }
+    for (Search& each : searches) {
+      each.row = each.page->row_at(each.offset, each.nearby);
+      const uint32_t scope = each.page->rows[each.row].scope;
+      if (scope < each.page->scopes.size()) __builtin_prefetch(&each.page->scopes[scope]);
+    }
+    for (const Search& each : searches) describe(*each.page, each.row, *each.location);
+  });
+}
+
+std::vector<const SymbolTable::DecodedPage*> SymbolTable::pages_of(
+    std::span<const uint64_t> addresses) {
+  std::vector<size_t> indexes;
   std::set<size_t> wanted;
   for (const uint64_t address : addresses) {
-    if (const size_t index = code_.nearest(address); !slot_of(pages_, index)) wanted.insert(index);
+    const size_t index = indexes.emplace_back(code_.nearest(address));
+    if (!slot_of(pages_, index)) wanted.insert(index);
   }
-  const std::vector<size_t> indexes(wanted.begin(), wanted.end());
-  std::vector<std::unique_ptr<DecodedPage>> pages(indexes.size());
-  with_context(kDamaged, [&] {
-    parallel_for(indexes.size(), [&](size_t i) { pages[i] = decode_page(indexes[i]); });
-  });
-  for (size_t i = 0; i < indexes.size(); ++i) keep_page(indexes[i], std::move(pages[i]));
+  const std::vector<size_t> missing(wanted.begin(), wanted.end());
+  std::vector<std::unique_ptr<DecodedPage>> decoded(missing.size());
+  parallel_for(missing.size(), [&](size_t i) { decoded[i] = decode_page(missing[i]); });
+  for (size_t i = 0; i < missing.size(); ++i) keep_page(missing[i], std::move(decoded[i]));
+  std::vector<const DecodedPage*> pages;
+  pages.reserve(indexes.size());
+  for (const size_t index : indexes) pages.push_back(pages_[index].get());
+  return pages;
+}
+
+std::span<const SymbolPage::Row> SymbolTable::DecodedPage::rows_near(uint64_t offset) const {
+  const size_t first =
+      kRowsPerMark * last_at_or_before(marks.size(), offset, [&](size_t i) { return marks[i]; });
+  return std::span(rows).subspan(first, std::min(kRowsPerMark, rows.size() - first));
+}
+
+size_t SymbolTable::DecodedPage::row_at(uint64_t offset, std::span<const Row> nearby) const {
+  size_t row = nearby.data() - rows.data();
+  for (const Row& each : nearby.subspan(1)) row += each.offset <= offset ? 1 : 0;
+  return row;
 }
 
 std::unique_ptr<SymbolTable::DecodedPage> SymbolTable::decode_page(size_t index) const {

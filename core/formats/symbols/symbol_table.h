@@ -42,8 +42,8 @@ class SymbolTable {
 
   // `address` is one of the binary's own virtual addresses. The memory of `location` is used again.
   void find(uint64_t address, CodeLocation& location);
-  // Decodes the pages that look-ups of these will need, on all cores.
-  void prepare_for(std::span<const uint64_t> addresses);
+  // The same, and faster for hundreds of scattered addresses. It decodes on all cores.
+  void find_all(std::span<const uint64_t> addresses, std::span<CodeLocation* const> locations);
   // Visits all the code in order of address.
   void for_each(const std::function<void(const CodeLocation&)>& visit);
   // Every source file that the table names, sorted.
@@ -66,6 +66,9 @@ class SymbolTable {
     // The offset of every kRowsPerMark-th row. A search of these stays in the processor's cache.
     static constexpr size_t kRowsPerMark = 16;
     std::vector<uint32_t> marks;
+
+    std::span<const Row> rows_near(uint64_t offset) const;
+    size_t row_at(uint64_t offset, std::span<const Row> nearby) const;
   };
   template <typename Part>
   using Cache = std::vector<std::unique_ptr<Part>>;  // by chunk, up to the last that is decoded
@@ -73,6 +76,7 @@ class SymbolTable {
   template <typename Item, typename Read>
   const Item& item_of(const ChunkList& list, Cache<Decoded<Item>>& cache, uint64_t key, Read read);
 
+  std::vector<const DecodedPage*> pages_of(std::span<const uint64_t> addresses);
   std::unique_ptr<DecodedPage> decode_page(size_t index) const;
   const DecodedPage& keep_page(size_t index, std::unique_ptr<DecodedPage> page);
   void describe(const SymbolPage& page, size_t row, CodeLocation& location);
