@@ -8,9 +8,14 @@
 
 #include "core/base/text.h"
 #include "symbolicator/report/function_names.h"
+#include "symbolicator/text/scan.h"
 
 namespace symship::jobs {
 namespace {
+
+bool has_escape(std::string_view text) {
+  return symbolicator::contains(text, "\x1b");
+}
 
 // A log keeps its colours, but must not steer the terminal in any other way.
 std::string printable_with_colors(std::string_view line) {
@@ -50,7 +55,7 @@ void CrashTextWriter::print_line(std::string_view text) {
   if (style_.is_for_terminal) {
     line_ = printable_with_colors(to_valid_utf8(text));
   } else {
-    line_ = text.find('\x1b') != std::string_view::npos ? printable_with_colors(text) : text;
+    line_ = has_escape(text) ? printable_with_colors(text) : text;
   }
   write_(line_ += '\n');
 }
@@ -81,7 +86,7 @@ void CrashTextWriter::print_frame(std::string_view margin,
   }
   if (frame.folded) add_colored(Color::warning, " (or an identical function)", text);
   if (frame.inlines_missing) add_colored(Color::warning, " (inlined calls not known)", text);
-  if (shortens || margin.find('\x1b') != std::string_view::npos) {
+  if (shortens || has_escape(margin)) {
     print_line(text);
   } else {
     write_(text += '\n');

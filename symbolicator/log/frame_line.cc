@@ -27,7 +27,7 @@ std::string_view module_name(std::string_view path) {
 void name_module(FrameLine& frame) {
   std::string_view path = frame.path;
   consume_suffix(path, " (deleted)");
-  if (const size_t mark = path.find(kCompatMark); mark != kNowhere) {
+  if (const size_t mark = find_text(path, kCompatMark); mark != kNowhere) {
     path = path.substr(0, mark);
     consume_prefix(path, "[anon:");
   }

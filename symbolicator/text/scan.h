@@ -11,14 +11,15 @@
 
 #include "core/base/text.h"
 #include "core/formats/build_id.h"
+#include "symbolicator/text/find_text.h"
 
 namespace symship::symbolicator {
 
 inline constexpr size_t kNowhere = std::string_view::npos;
 inline constexpr std::string_view kHexDigits = "0123456789abcdefABCDEF";
 
-constexpr bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != kNowhere;
+inline bool contains(std::string_view text, std::string_view part) {
+  return find_text(text, part) != kNowhere;
 }
 
 // A test for any of some characters. The standard searches would call memchr for each byte.
@@ -41,8 +42,8 @@ constexpr std::string_view first_part(std::string_view text, OneOf separators) {
 }
 
 // What follows the first `label`.
-constexpr std::optional<std::string_view> after(std::string_view text, std::string_view label) {
-  const size_t start = text.find(label);
+inline std::optional<std::string_view> after(std::string_view text, std::string_view label) {
+  const size_t start = find_text(text, label);
   return start == kNowhere ? std::nullopt : std::optional(text.substr(start + label.size()));
 }
 
