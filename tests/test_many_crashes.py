@@ -6,6 +6,7 @@ import pty
 import random
 import re
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -278,11 +279,14 @@ def test_a_long_log_gives_each_crash_its_own_frames(builds, tmp_path, version):
         assert found == [oracles[i] for i in order]
 
 
-def test_a_damaged_table_in_a_long_log_costs_only_its_own_frames(builds, tmp_path):
+@pytest.mark.parametrize("section", [b"CODE", b"FUNC", b"FILE"])
+def test_a_damaged_table_in_a_long_log_costs_only_its_own_frames(builds, tmp_path, section):
     damaged, whole = builds[:2]
     store = shutil.copytree(damaged.store, tmp_path / "store")
     (table,) = store.glob("buildid/*/symbols")
-    table.write_bytes(table.read_bytes()[:-12] + bytes(12))
+    content = table.read_bytes()
+    end = sum(struct.unpack_from("<QQ", content, content.index(section) + len(section)))
+    table.write_bytes(content[: end - 12] + bytes(12) + content[end:])
     log = write(tmp_path / "log", (damaged.tombstone() + whole.tombstone()) * 300)
     words = ["symbolicate", log, "--store", store, "--store", whole.store, "--json", "--jobs"]
     alone, ahead = (symship(*words, jobs, status=1).stdout for jobs in ("1", "4"))

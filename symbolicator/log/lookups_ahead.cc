@@ -15,24 +15,27 @@ constexpr size_t kMaxRememberedModules = 4096;
 }  // namespace
 
 void LookupsAhead::Batch::find() {
-  std::map<ModuleSymbols*, std::pair<std::vector<uint64_t>, std::vector<NamedLocation*>>> by_module;
-  for (Lookup& lookup : std::span(lookups).first(size)) {
-    auto& [addresses, results] = by_module[lookup.symbols];
-    addresses.push_back(lookup.address);
-    results.push_back(&lookup.found);
-  }
-  for (const auto& [symbols, wanted] : by_module) {
-    symbols->find_all_named(wanted.first, wanted.second);
+  std::map<ModuleSymbols*, std::vector<Lookup*>> by_module;
+  for (Lookup& lookup : std::span(lookups).first(size))
+    by_module[lookup.symbols].push_back(&lookup);
+  for (const auto& [symbols, own] : by_module) {
+    std::vector<uint64_t> addresses;
+    std::vector<NamedLocation*> results;
+    for (Lookup* lookup : own) {
+      addresses.push_back(lookup->address);
+      results.push_back(&lookup->found);
+    }
+    try {
+      symbols->find_all_named(addresses, results);
+    } catch (const Error&) {
+      // Each will be made again, and report any damage that it meets.
+      for (Lookup* lookup : own) lookup->has_failed = true;
+    }
   }
 }
 
 void LookupsAhead::Batch::run() {
-  try {
-    find();
-  } catch (const Error&) {
-    has_failed = true;  // each look-up will be made again, and report any damage that it meets
-    return;
-  }
+  find();
   texts.clear();
   texts.reserve(kMaxTextsPerBatch);
   const auto move_nearer = [&](std::string_view& text) {
@@ -40,6 +43,7 @@ void LookupsAhead::Batch::run() {
     text = std::string_view(texts.append(text)).substr(texts.size() - text.size());
   };
   for (Lookup& lookup : std::span(lookups).first(size)) {
+    if (lookup.has_failed) continue;
     std::ranges::for_each(lookup.found.functions, move_nearer);
     for (SourceFrame& frame : lookup.found.location.frames) move_nearer(frame.file);
   }
@@ -48,7 +52,6 @@ void LookupsAhead::Batch::run() {
 void LookupsAhead::start(Batch& batch, uint64_t after_line, CrashLog& log) {
   batch.task.reset();
   batch.size = 0;
-  batch.has_failed = false;
   batch.last_line = after_line;
   while (batch.last_line < after_line + kLinesPerBatch) {
     const CrashLog::Line* line = log.peek(batch.last_line + 1 - log.number());
@@ -60,6 +63,7 @@ void LookupsAhead::start(Batch& batch, uint64_t after_line, CrashLog& log) {
     if (batch.size == batch.lookups.size()) batch.lookups.emplace_back();
     Lookup& lookup = batch.lookups[batch.size++];
     lookup.line = batch.last_line;
+    lookup.has_failed = false;
     lookup.symbols = module->second;
     lookup.address = FrameAddress(frame->address).instruction(module->second->binary().arch);
   }
@@ -100,7 +104,7 @@ const NamedLocation* LookupsAhead::take(CrashLog& log, const NativeFrame& frame)
     for (const SourceFrame& each : coming.location.frames) __builtin_prefetch(&each);
   }
   const Lookup& lookup = batch.lookups[next_];
-  const bool is_foreseen = lookup.symbols == symbols && !batch.has_failed &&
+  const bool is_foreseen = lookup.symbols == symbols && !lookup.has_failed &&
                            lookup.address == frame.address->instruction(symbols->binary().arch);
   return is_foreseen ? &lookup.found : nullptr;
 }

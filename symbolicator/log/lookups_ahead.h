@@ -26,6 +26,7 @@ class LookupsAhead {
     uint64_t line = 0;
     ModuleSymbols* symbols = nullptr;
     uint64_t address = 0;
+    bool has_failed = false;
     NamedLocation found;
   };
 
@@ -33,7 +34,6 @@ class LookupsAhead {
     std::vector<Lookup> lookups;  // reused; those past `size` are stale
     size_t size = 0;
     uint64_t last_line = 0;
-    bool has_failed = false;
     std::string texts;         // copies of all names, in the order in which they will be read
     std::optional<Task> task;  // last, so that it is waited for before the rest is gone
 

@@ -45,7 +45,7 @@ class SharedTable {
   // Both use the memory of their result again.
   void find(uint64_t address, CodeLocation& location);
   void find_named(uint64_t address, NamedLocation& named);
-  // As in SymbolTable.
+  // find_named() for each address, in the way of SymbolTable::find_all().
   void find_all_named(std::span<const uint64_t> addresses, std::span<NamedLocation* const> named);
   // Where it has a function of that name, mangled or not. A table has no index of names, so the
   // first call reads all of it.

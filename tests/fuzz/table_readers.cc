@@ -10,13 +10,14 @@ void read_symbol_table(Bytes bytes) {
   SymbolTable table(bytes);
   CodeLocation found;
   table.find(0, found);
-  table.find_all(std::array<uint64_t, 2>{0x1100, UINT64_MAX}, std::array{&found, &found});
+  table.find_all(std::array<uint64_t, 1>{0x1100}, std::array{&found});
   table.find(UINT64_MAX, found);
   std::vector<AddressRange> ranges;
   table.for_each([&](const CodeLocation& location) { ranges.push_back(location.range); });
   for (size_t i = 0; i < ranges.size(); i += 1 + ranges.size() / 16) {
     table.find(ranges[i].begin, found);
     table.find(ranges[i].end, found);
+    table.find_all(std::array{ranges[i].begin, ranges[i].end}, std::array{&found, &found});
   }
   table.files();
   table.functions();

@@ -37,7 +37,8 @@ TEST(Relay, ThrowsWhatEitherSideThrows) {
   for (const size_t room : {size_t{0}, kRelayedSize / 2, kRelayedSize - 1}) {
     size_t done = 0;
     const auto fill = [&](Bytes part) {
-      if ((done += part.size()) > room) fail("the disk is full");
+      done += part.size();
+      if (done > room) fail("the disk is full");
     };
     EXPECT_THROW(relay(produce_counting_bytes, fill), Error);
   }

@@ -151,7 +151,11 @@ TEST(SymbolTable, ManyLookUpsAtOnceGiveAndDecodeTheSameAsOneByOne) {
     std::ranges::reverse(addresses);
     at_once.find_all(addresses, locations);
     for (size_t i = 0; i < addresses.size(); ++i) {
-      ASSERT_EQ(describe(found[i]), describe(find(one_by_one, addresses[i])));
+      const CodeLocation expected = find(one_by_one, addresses[i]);
+      ASSERT_EQ(describe(found[i]), describe(expected));
+      ASSERT_EQ(found[i].range, expected.range);
+      ASSERT_EQ(found[i].function_start, expected.function_start);
+      ASSERT_EQ(found[i].caveats, expected.caveats);
     }
   }
   EXPECT_EQ(at_once.decoded_size(), one_by_one.decoded_size());

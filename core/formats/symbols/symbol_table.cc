@@ -90,6 +90,7 @@ void SymbolTable::find_all(std::span<const uint64_t> addresses,
       for (size_t i = 0; i < each.nearby.size(); i += kRowsPerCacheLine) {
         __builtin_prefetch(&each.nearby[i]);
       }
+      __builtin_prefetch(&each.nearby.back());
     }
     for (Search& each : searches) {
       each.row = each.page->row_at(each.offset, each.nearby);

@@ -42,7 +42,8 @@ class SymbolTable {
 
   // `address` is one of the binary's own virtual addresses. The memory of `location` is used again.
   void find(uint64_t address, CodeLocation& location);
-  // The same, and faster for hundreds of scattered addresses. It decodes on all cores.
+  // The same, and faster for hundreds of scattered addresses. It decodes on all cores. There must
+  // be a location for each address, and none is valid if it throws.
   void find_all(std::span<const uint64_t> addresses, std::span<CodeLocation* const> locations);
   // Visits all the code in order of address.
   void for_each(const std::function<void(const CodeLocation&)>& visit);
