@@ -245,6 +245,7 @@ def test_a_numbered_line_takes_nothing_from_the_next(crashes):
     "line",
     [
         *("/usr/share/game/level%d.dat", LOGCAT + "opened /data/level%d.dat", "library%d"),
+        *(LOGCAT + "Start proc 8126:com.example/u0a%d", LOGCAT + "bound {com.example.Service%d}"),
         *("%d", "%d files were read", "#%d Game.tick a.dart:1"),
     ],
 )

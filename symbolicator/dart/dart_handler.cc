@@ -10,6 +10,7 @@
 #include "symbolicator/dart/error_message.h"
 #include "symbolicator/dart/frame_placer.h"
 #include "symbolicator/dart/trace_headers.h"
+#include "symbolicator/text/scan.h"
 
 namespace symship::symbolicator::dart {
 namespace {
@@ -69,7 +70,7 @@ class DartHandler : public LineHandler {
     const std::string_view text = frame ? frame->prefix : line;
     Names* names = has_program_names(text) ? names_of(build_of_next_trace(log)) : nullptr;
     const auto original_of = [&](std::string_view name) { return names->original_of(name); };
-    if (text.find_first_of("'E") != std::string_view::npos) {
+    if (std::ranges::any_of(text, OneOf("'E"))) {
       note_error(names != nullptr ? restore_names(text, original_of) : text, log.number());
     }
     const TraceHeader part = parse_header_line(text);

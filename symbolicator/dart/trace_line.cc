@@ -59,7 +59,7 @@ void read_thread(std::string_view line, TraceHeader& header) {
 
 void read_units(std::string_view line, TraceHeader& header) {
   constexpr std::string_view kLabel = "loading_unit: ";
-  std::string_view own = line.substr(0, line.find(kLabel));
+  std::string_view own = line.substr(0, find_text(line, kLabel));
   if (const BuildId id = quoted_id(after(own, "build_id:").value_or("")); !id.empty()) {
     // What is left of a unit's line that lost its start is not the root's.
     if (contains(own, ", dso_base:")) return;

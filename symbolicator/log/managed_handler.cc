@@ -69,7 +69,7 @@ class ManagedHandler : public LineHandler {
       frame = parse_managed_frame(line, true);
     }
     if (!frame) {
-      if (const size_t end = line.find("Exception:"); end != kNowhere) {
+      if (const size_t end = find_text(line, "Exception:"); end != kNowhere) {
         exception_ = last_part(line.substr(0, line.find(':', end)), " \t");
         exception_line_ = log.number();
       }

@@ -167,6 +167,15 @@ bool ShapeMatcher::starts_list_of_numbers(size_t place) {
   return true;
 }
 
+// Logs are also full of lines that end in a path or a class. This one is text_[start, end), and the
+// next line has another word in place of its rest or its bracket.
+bool ShapeMatcher::starts_list_of_paths(size_t start, size_t end) {
+  if (at(end) != kSoftEnd) return false;
+  const size_t next = skip_blanks(start_of_next_line(end));
+  const char c = at(next);
+  return (llvm::isAlnum(c) || c == text_[start]) && !may_go_on('q', start, end, next);
+}
+
 bool ShapeMatcher::starts_head(size_t place) {
   // The search for a head meets other heads, which need no such care.
   if (head_depth_ == 2) return false;
@@ -194,7 +203,9 @@ bool ShapeMatcher::precedes_bracket(size_t place) {
   if (place == start) return false;
   may_be_path |= std::string_view(text_).substr(start).starts_with("lib");
   const size_t next = skip_blanks(place);
-  if (next == text_.size() || text_[next] == kSoftEnd) return may_be_path;
+  if (next == text_.size() || text_[next] == kSoftEnd) {
+    return may_be_path && !starts_list_of_paths(start, place);
+  }
   return (text_[next] == '(' || text_[next] == '[') && (may_be_path || next == place);
 }
 

@@ -58,6 +58,7 @@ class ShapeMatcher {
   size_t resume(size_t place);
   bool starts_numbered_line(size_t place);
   bool starts_list_of_numbers(size_t place);
+  bool starts_list_of_paths(size_t start, size_t end);
   bool starts_head(size_t place);
   bool precedes_bracket(size_t place);
   std::span<const LineShape* const> candidates_at(size_t place, bool may_be_path);
