@@ -21,7 +21,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 symship_layer(core/base PUBLIC fmt::fmt Threads::Threads symship_llvm nlohmann_json::nlohmann_json
-              PRIVATE PkgConfig::libdeflate PkgConfig::zstd ZLIB::ZLIB PkgConfig::libzip)
+              PRIVATE PkgConfig::libdeflate PkgConfig::isal PkgConfig::zstd ZLIB::ZLIB PkgConfig::libzip)
 symship_layer(core/formats)
 symship_layer(core/objects PRIVATE PkgConfig::libdeflate PkgConfig::zstd ZLIB::ZLIB LibLZMA::LibLZMA
               PkgConfig::isal PkgConfig::libarchive)

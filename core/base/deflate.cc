@@ -1,5 +1,6 @@
 #include "core/base/deflate.h"
 
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <zlib.h>
 
@@ -16,35 +17,78 @@
 namespace symship::inline base {
 namespace {
 
+[[noreturn]] void fail_to_inflate() {
+  fail("cannot compress: the result does not inflate");
+}
+
 struct BlockBits {
   uint64_t begin = 0;
   uint64_t end = 0;
 };
 
+struct BlockStart {
+  uint64_t bit = 0;
+  uint64_t content_before = 0;
+};
+
+// The start of one of the last few blocks. ISA-L gets there three times as fast as zlib, but stops
+// only after a block that it takes for the last.
+BlockStart skip_to_last_blocks(ByteVector& data, uint64_t content_size, ByteVector& discarded) {
+  // libdeflate's blocks hold little over 300 KB, and ISA-L reads 64 KiB ahead.
+  constexpr uint64_t kTailSize = 400'000;
+  if (content_size < 2 * kTailSize) return {};
+  const auto state = std::make_unique<inflate_state>();
+  isal_inflate_init(state.get());
+  state->next_in = data.data();
+  state->avail_in = data.size();
+  const auto inflate_up_to = [&](uint64_t size) {
+    state->next_out = discarded.data();
+    state->avail_out = std::min<uint64_t>(size, discarded.size());
+    if (isal_inflate(state.get()) != ISAL_DECOMP_OK) fail_to_inflate();
+  };
+  const uint64_t stop = content_size - kTailSize;
+  while (state->total_out < stop) inflate_up_to(stop - state->total_out);
+  state->bfinal = 1;
+  while (state->block_state != ISAL_BLOCK_FINISH) inflate_up_to(discarded.size());
+  if (state->total_out == content_size) return {};  // it was between two blocks, or in the last
+  return {(data.size() - state->avail_in) * 8 - state->read_in_length, state->total_out};
+}
+
 // Only inflating shows where a block lies.
-BlockBits find_last_block(ByteVector& data) {
+BlockBits find_last_block(ByteVector& data, uint64_t content_size) {
   constexpr int kUnusedBits = 7;
   constexpr int kInLastBlock = 64;
   constexpr int kAtEndOfBlock = 128;
-  z_stream stream{.next_in = data.data(), .avail_in = static_cast<uInt>(data.size())};
+  ByteVector discarded(256 << 10);
+  const BlockStart start = skip_to_last_blocks(data, content_size, discarded);
+  const uint64_t first_byte = start.bit / 8;
+  z_stream stream{.next_in = data.data() + first_byte + 1,
+                  .avail_in = static_cast<uInt>(data.size() - first_byte - 1)};
   if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> end(&stream, inflateEnd);
-  ByteVector discarded(256 << 10);
-  for (BlockBits block;;) {
+  const int used_bits = static_cast<int>(start.bit % 8);
+  inflatePrime(&stream, 8 - used_bits, data[first_byte] >> used_bits);
+  // Any bytes will do for the content that was skipped.
+  inflateSetDictionary(&stream, discarded.data(), 1U << MAX_WBITS);
+  for (BlockBits block{.end = start.bit};;) {
     stream.next_out = discarded.data();
     stream.avail_out = discarded.size();
-    if (inflate(&stream, Z_BLOCK) != Z_OK) fail("cannot compress: the result does not inflate");
+    if (inflate(&stream, Z_BLOCK) != Z_OK) fail_to_inflate();
     if ((stream.data_type & kAtEndOfBlock) == 0) continue;
-    block = {block.end, uint64_t{stream.total_in} * 8 - (stream.data_type & kUnusedBits)};
-    if ((stream.data_type & kInLastBlock) != 0) return block;
+    block = {block.end, (data.size() - stream.avail_in) * 8 - (stream.data_type & kUnusedBits)};
+    if ((stream.data_type & kInLastBlock) == 0) continue;
+    if (stream.avail_in != 0 || start.content_before + stream.total_out != content_size) {
+      fail_to_inflate();
+    }
+    return block;
   }
 }
 
 // libdeflate can only finish a stream. So the last block's first bit, which marks it as the last,
 // is cleared, and an empty stored block brings the data to a byte boundary.
-void leave_open(ByteVector& data) {
+void leave_open(ByteVector& data, uint64_t content_size) {
   constexpr uint64_t kBlockHeaderBits = 3;
-  const BlockBits last = find_last_block(data);
+  const BlockBits last = find_last_block(data, content_size);
   data[last.begin / 8] &= ~(1U << (last.begin % 8));
   data.resize(align_up(last.end + kBlockHeaderBits, 8) / 8);
   data[last.end / 8] &= (1U << (last.end % 8)) - 1;
@@ -60,7 +104,7 @@ ByteVector compress_deflate(Bytes input, int level, bool is_last) {
   ByteVector output(libdeflate_deflate_compress_bound(compressor.get(), input.size()));
   output.resize(libdeflate_deflate_compress(compressor.get(), input.data(), input.size(),
                                             output.data(), output.size()));
-  if (!is_last) leave_open(output);
+  if (!is_last) leave_open(output, input.size());
   return output;
 }
 

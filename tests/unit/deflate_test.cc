@@ -30,6 +30,11 @@ TEST(Deflate, ShardsThatWereCompressedApartJoinIntoOneStream) {
       add(random_content(random, random() % largest, 1U << (i % 9)), i % 2 == 0 ? 1 : 3, false);
     }
   }
+  // Most of a large shard is skipped in the search for its last block.
+  for (unsigned i = 0; i < 18; ++i) {
+    const size_t size = 800'000 + random() % 300'000;
+    add(random_content(random, size, 1U << (i % 9)), i % 2 == 0 ? 1 : 3, false);
+  }
   add({}, 1, true);
 
   // The same content as a gzip file lends its header and its trailer.
