@@ -31,7 +31,7 @@ struct BlockStart {
   uint64_t content_before = 0;
 };
 
-// The start of one of the last few blocks. ISA-L gets there three times as fast as zlib, but stops
+// The start of one of the last few blocks. ISA-L gets there over twice as fast as zlib, but stops
 // only after a block that it takes for the last.
 BlockStart skip_to_last_blocks(ByteVector& data, uint64_t content_size, ByteVector& discarded) {
   // libdeflate's blocks hold little over 300 KB, and ISA-L reads 64 KiB ahead.

@@ -10,7 +10,7 @@ void read_symbol_table(Bytes bytes) {
   SymbolTable table(bytes);
   CodeLocation found;
   table.find(0, found);
-  table.find_all(std::array<uint64_t, 1>{0x1100}, std::array{&found});
+  table.find_all(std::array<uint64_t, 2>{0x1100, UINT64_MAX}, std::array{&found, &found});
   table.find(UINT64_MAX, found);
   std::vector<AddressRange> ranges;
   table.for_each([&](const CodeLocation& location) { ranges.push_back(location.range); });
